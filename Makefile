@@ -1,0 +1,56 @@
+PYTHON ?= python3
+VENV ?= .venv
+BUF ?= npx --yes @bufbuild/buf@1.76.0
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PROTOC = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m grpc_tools.protoc -Iprotos
+BUNDLES := services/cutwatch/demo/bundles
+
+.PHONY: demo test install lint stubs check-stubs demo-bundles bench
+
+demo: $(VENV)/.installed
+	$(BIN)/cutwatch demo $(ARGS)
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest $(ARGS)
+
+install: $(VENV)/.installed-dev
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BUF) lint protos
+	$(BUF) format --diff --exit-code protos
+
+# The inner services are wired from their descriptors, so only the gateway needs a gRPC stub.
+define generate_stubs
+	$(PROTOC) --python_out=$(1) --mypy_out=quiet:$(1) protos/cutwatch/v1/*.proto
+	$(PROTOC) --grpc_python_out=$(1) --mypy_grpc_out=quiet:$(1) protos/cutwatch/v1/gateway.proto
+endef
+
+stubs: $(VENV)/.installed-dev
+	rm -f protos/cutwatch/v1/*_pb2*
+	$(call generate_stubs,protos)
+
+check-stubs: $(VENV)/.installed-dev
+	rm -rf build/stubs && mkdir -p build/stubs
+	$(call generate_stubs,build/stubs)
+	diff -r -x '*.proto' -x __init__.py -x __pycache__ -x py.typed \
+		build/stubs/cutwatch protos/cutwatch
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Cutwatch needs Python 3.11 or newer: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Cutwatch in $(VENV) ..."
+	$(INSTALL) --editable .
+	touch $@
+
+# Dependency groups need pip 25.1.
+$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Cutwatch, torch and the test tools in $(VENV) ..."
+	$(INSTALL) 'pip>=25.1'
+	$(INSTALL) --editable '.[all]' --group dev
+	touch $@ $(VENV)/.installed

@@ -1,0 +1,23 @@
+"""Errors that a user can act on, told apart by cause."""
+
+import grpc
+
+
+class CutwatchError(Exception):
+    """Its message is one sentence that names the cause."""
+
+
+class RefusedError(CutwatchError):
+    """The gateway refused the input. Sending it again will not help."""
+
+    def __init__(self, code: grpc.StatusCode, text: str) -> None:
+        super().__init__(text)
+        self.code = code
+
+
+class UnreachableError(CutwatchError):
+    """The gateway could not be reached, or did not come back in time."""
+
+
+class MisuseError(CutwatchError):
+    """The caller passed something that cannot be sent, or used a finished stream."""

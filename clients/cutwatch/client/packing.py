@@ -1,0 +1,17 @@
+"""Samples on the wire: little-endian float32, one row per instant."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Samples = NDArray[np.float32]
+
+SAMPLE_BYTES = 4
+
+
+def pack(values: ArrayLike) -> bytes:
+    return np.asarray(values, dtype="<f4").tobytes()
+
+
+def unpack(data: bytes, columns: int) -> Samples:
+    """A read-only view of shape (rows, columns)."""
+    return np.frombuffer(data, dtype="<f4").reshape(-1, columns)

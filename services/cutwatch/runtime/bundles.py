@@ -1,0 +1,156 @@
+"""A trained model in a folder: `manifest.json` and one file of weights."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Generic, Literal, Self, TypeVar
+
+from pydantic import Field, JsonValue, PositiveInt, model_validator
+
+from cutwatch.runtime.profile import Signals
+from cutwatch.runtime.settings import ConfigError, Settings, validated
+from cutwatch.runtime.windows import Windowing
+
+FORMAT_VERSION = 1
+FEATURE_VERSION = 1
+MANIFEST = "manifest.json"
+OUT_OF_RANGE = "out_of_range"
+NOT_CUTTING = "not_cutting"
+
+
+class Evaluation(Settings):
+    split: str
+    """In words: what was kept out of training."""
+    scores: dict[str, JsonValue] = {}
+    held_out: list[str] = []
+    """The recordings that the weights and thresholds never saw."""
+
+
+class Manifest(Settings):
+    format_version: int = FORMAT_VERSION
+    kind: str
+    signals: Signals
+    """The training data's channels and segmentation, and whether it was simulated."""
+    inputs: list[str] = Field(min_length=1)
+    """The channels that the model reads."""
+    weights: Literal["model.onnx", "model.safetensors"]
+    weights_sha256: str = ""
+    evaluation: Evaluation
+
+    @model_validator(mode="after")
+    def _check_inputs(self) -> Self:
+        if not all(self.signals.channel(name) for name in self.inputs):
+            raise ValueError("every input must be one of the channels")
+        return self
+
+
+class NetworkManifest(Manifest):
+    """The graph takes calibrated windows of shape (batch, inputs, window), and scales them."""
+
+    weights: Literal["model.onnx"] = "model.onnx"
+    window: PositiveInt
+    step: PositiveInt
+    preprocessing: str
+    """In words: what the graph does before its first layer."""
+
+    @cached_property
+    def windowing(self) -> Windowing:
+        return Windowing(self.window, self.step)
+
+
+class Head(Settings):
+    name: str
+    limits: list[float] = Field(min_length=2)
+    """Class i runs from limits[i] up to limits[i + 1]. The last class includes its upper limit."""
+
+    @cached_property
+    def classes(self) -> list[str]:
+        ranges = [f"{low:g}..{high:g}" for low, high in pairwise(self.limits)]
+        return [*ranges, OUT_OF_RANGE, NOT_CUTTING]
+
+
+class QualityManifest(NetworkManifest):
+    kind: Literal["quality"] = "quality"
+    heads: list[Head] = Field(min_length=1)
+
+
+class AnomalyManifest(NetworkManifest):
+    kind: Literal["anomaly"] = "anomaly"
+    epsilon: float = Field(0.1, gt=0, lt=0.5)
+    alarm_score: float = Field(0.6, gt=0, lt=1)
+    """An alarm needs a mean score above this over one second."""
+    recording_score: float = Field(0.5, gt=0, lt=1)
+    """A recording whose mean score is above this is bad."""
+
+
+class WearManifest(Manifest):
+    kind: Literal["wear"] = "wear"
+    weights: Literal["model.safetensors"] = "model.safetensors"
+    feature_version: int = FEATURE_VERSION
+    features: list[list[str]]
+    """For each input, its features. The model takes them in this order."""
+    classes: tuple[Literal["green"], Literal["yellow"], Literal["red"]] = ("green", "yellow", "red")
+
+
+ManifestT = TypeVar("ManifestT", bound=Manifest, covariant=True)
+
+KINDS: dict[str, type[Manifest]] = {
+    "quality": QualityManifest,
+    "anomaly": AnomalyManifest,
+    "wear": WearManifest,
+}
+
+
+@dataclass(frozen=True)
+class Bundle(Generic[ManifestT]):
+    path: Path
+    manifest: ManifestT
+    version: str
+    """A hash of the manifest, which holds the hash of the weights."""
+
+    def read_weights(self) -> bytes:
+        file = self.path / self.manifest.weights
+        try:
+            weights = file.read_bytes()
+        except OSError as error:
+            raise ConfigError(f"Cannot read {file}: {error.strerror}.") from error
+        if hashlib.sha256(weights).hexdigest() != self.manifest.weights_sha256:
+            raise ConfigError(f"{file} does not match its checksum; copy the bundle again.")
+        return weights
+
+
+def read_bundle(path: Path) -> Bundle[Any]:
+    file = path / MANIFEST
+    try:
+        content = json.loads(file.read_bytes())
+        version, model = content["format_version"], KINDS.get(content["kind"])
+    except OSError as error:
+        raise ConfigError(f"{path} is not a bundle: {MANIFEST}: {error.strerror}.") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise ConfigError(f"{file} is damaged; copy the bundle again.") from error
+    features = content.get("feature_version", FEATURE_VERSION)
+    if version != FORMAT_VERSION or features != FEATURE_VERSION or model is None:
+        raise ConfigError(f"{path} was written by a newer Cutwatch; upgrade to read it.")
+    digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    bundle = Bundle(path, validated(model, content, file), digest[:12])
+    bundle.read_weights()
+    return bundle
+
+
+def check_free(path: Path) -> None:
+    """Output never replaces what is there."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise ConfigError(f"{path} already exists and is not empty; choose another or remove it.")
+
+
+def write_bundle(path: Path, manifest: Manifest, weights: bytes) -> Bundle[Any]:
+    check_free(path)
+    path.mkdir(parents=True, exist_ok=True)
+    signed = manifest.model_copy(update={"weights_sha256": hashlib.sha256(weights).hexdigest()})
+    # The manifest comes last, so a folder left by an interruption is not a bundle.
+    (path / manifest.weights).write_bytes(weights)
+    (path / MANIFEST).write_text(signed.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    return read_bundle(path)

@@ -1,0 +1,77 @@
+"""Where channels sit in blocks, and where hops fall among samples."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+from cutwatch.client.packing import SAMPLE_BYTES
+from cutwatch.runtime.profile import Channel
+
+
+def same_rate(a_hz: float, b_hz: float) -> bool:
+    """Equal, but for the rounding of a rate written as text or as float32."""
+    return math.isclose(a_hz, b_hz, rel_tol=1e-6)
+
+
+class RateGroup:
+    """The channels that share a rate. A hop holds the samples taken within its time."""
+
+    def __init__(self, index: int, channels: Sequence[Channel], hop_ms: int) -> None:
+        self.index = index
+        self.channels = list(channels)
+        self.rate_hz = channels[0].rate_hz
+        # Exact, so that hops do not drift where they hold no whole number of samples.
+        per_hop = Fraction(self.rate_hz).limit_denominator(10**6) * hop_ms / 1000
+        self._samples, self._hops = per_hop.as_integer_ratio()
+        self.samples_per_hop = float(per_hop)
+
+    def edge(self, hop: int) -> int:
+        """The first sample taken at or after the start of a hop."""
+        return -(-hop * self._samples // self._hops)
+
+    def start(self, hop: int) -> int:
+        """A hop's first sample or, where it has none of its own, the one that still holds."""
+        return min(self.edge(hop), self.edge(hop + 1) - 1)
+
+    def starts(self, first_hop: int, end_hop: int) -> list[int]:
+        """Each hop's start, counted from the first one's, as `reduceat` takes them."""
+        origin = self.start(first_hop)
+        return [self.start(hop) - origin for hop in range(first_hop, end_hop)]
+
+    def hop_of(self, sample: int) -> int:
+        """The hop that holds a sample. It is also the number of hops whole before that sample."""
+        return sample * self._hops // self._samples
+
+
+class Layout:
+    def __init__(self, channels: Sequence[Channel], hop_ms: int) -> None:
+        self.hop_ms = hop_ms
+        self.hop_s = hop_ms / 1000
+        self.groups = [
+            RateGroup(index, [c for c in channels if c.rate_hz == rate_hz], hop_ms)
+            for index, rate_hz in enumerate(dict.fromkeys(c.rate_hz for c in channels))
+        ]
+        self.fastest = max(self.groups, key=lambda group: group.rate_hz)
+        self.hop_bytes = sum(
+            math.ceil(group.samples_per_hop) * len(group.channels) * SAMPLE_BYTES
+            for group in self.groups
+        )
+        self._places = {
+            channel.name.casefold(): (group, column)
+            for group in self.groups
+            for column, channel in enumerate(group.channels)
+        }
+
+    def place(self, channel: str) -> tuple[RateGroup, int]:
+        """A channel's group, and its column there."""
+        return self._places[channel.casefold()]
+
+    def group_at(self, rate_hz: float) -> RateGroup | None:
+        for group in self.groups:
+            if same_rate(group.rate_hz, rate_hz):
+                return group
+        return None
+
+    def hops(self, seconds: float) -> int:
+        """A duration as the nearest number of hops, and at least one."""
+        return max(1, round(seconds / self.hop_s))

@@ -1,0 +1,157 @@
+"""The machines, their profiles and the bundles that judge them, checked against each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from cutwatch.runtime import limits
+from cutwatch.runtime.bundles import (
+    AnomalyManifest,
+    Bundle,
+    Manifest,
+    NetworkManifest,
+    QualityManifest,
+    WearManifest,
+    read_bundle,
+)
+from cutwatch.runtime.layout import Layout, same_rate
+from cutwatch.runtime.profile import Channel, Label, Profile, rule_channel
+from cutwatch.runtime.settings import ConfigError, Settings, read_yaml
+
+
+class PlantFile(Settings):
+    profiles: dict[Label, Profile] = Field(min_length=1)
+    machines: dict[Label, Label] = Field(min_length=1)
+    """Each machine's profile. A name may hold `*`; an exact name wins, then the first match."""
+
+
+@dataclass(frozen=True)
+class LoadedProfile:
+    name: str
+    settings: Profile
+    layout: Layout
+    quality: Bundle[QualityManifest] | None
+    anomaly: Bundle[AnomalyManifest] | None
+    wear: Bundle[WearManifest] | None
+
+
+@dataclass(frozen=True)
+class Plant:
+    profiles: dict[str, LoadedProfile]
+    machines: dict[str, str]
+
+    def profile_of(self, machine: str) -> LoadedProfile | None:
+        if machine in self.machines:
+            return self.profiles[self.machines[machine]]
+        for pattern, profile in self.machines.items():
+            if fnmatchcase(machine, pattern):
+                return self.profiles[profile]
+        return None
+
+
+def read_plant(path: Path) -> Plant:
+    file = read_yaml(PlantFile, path)
+    for machine, profile in file.machines.items():
+        if profile not in file.profiles:
+            raise ConfigError(f"{path}: machines.{machine}: there is no profile named {profile}.")
+    profiles = {}
+    for name, settings in file.profiles.items():
+        bundles = []
+        for kind, folder in settings.bundles:
+            if folder is not None:
+                bundles.append(read_bundle(path.parent / folder))
+                if (found := bundles[-1].manifest.kind) != kind:
+                    raise ConfigError(f"{path}: {name}.bundles.{kind}: {folder} judges {found}.")
+        profiles[name] = load_profile(name, settings, bundles)
+    return Plant(profiles, file.machines)
+
+
+def load_profile(name: str, settings: Profile, bundles: Sequence[Bundle[Any]]) -> LoadedProfile:
+    settings = _completed(name, settings, bundles)
+    if not settings.channels:
+        raise ConfigError(f"Profile {name} needs channels, or a bundle to take them from.")
+    needed = rule_channel(settings.segmentation)
+    if needed and not settings.channel(needed):
+        raise ConfigError(f"Profile {name} segments by {needed}, which is not among its channels.")
+    layout = Layout(settings.channels, settings.hop_ms)
+    if layout.hop_bytes > limits.MAX_HOP_BYTES:
+        raise ConfigError(f"Profile {name} has over {limits.MAX_HOP_BYTES} bytes in a hop.")
+    for bundle in bundles:
+        if misfit := _misfit(bundle.manifest, settings):
+            raise ConfigError(f"Bundle {bundle.path} does not fit profile {name}: {misfit}.")
+    kinds = {bundle.manifest.kind: bundle for bundle in bundles}
+    if len(kinds) < len(bundles):
+        raise ConfigError("Give at most one bundle of each kind: quality, anomaly and wear.")
+    quality, anomaly, wear = (kinds.get(kind) for kind in ("quality", "anomaly", "wear"))
+    _check_accept(name, settings, quality)
+    return LoadedProfile(name, settings, layout, quality, anomaly, wear)
+
+
+def _completed(name: str, settings: Profile, bundles: Sequence[Bundle[Manifest]]) -> Profile:
+    """Fill in from the bundles whatever the profile leaves out."""
+    trained = [bundle.manifest.signals for bundle in bundles]
+    update: dict[str, Any] = {}
+    for field in ("hop_ms", "segmentation", "block_s"):
+        # A bundle trained on a default, such as "always cutting", yields to one that knows better.
+        default = Profile.model_fields[field].default
+        values = [value for signals in trained if (value := getattr(signals, field)) != default]
+        if values and field not in settings.model_fields_set:
+            if any(value != values[0] for value in values):
+                raise ConfigError(f"The bundles of {name} differ in {field}; set it in a profile.")
+            update[field] = values[0]
+    learned: dict[str, Channel] = {}
+    for signals in trained:
+        for channel in signals.channels:
+            learned.setdefault(channel.name.casefold(), channel)
+    read = {channel.casefold() for bundle in bundles for channel in bundle.manifest.inputs}
+    read.add((rule_channel(update.get("segmentation", settings.segmentation)) or "").casefold())
+    update["channels"] = [
+        _with_learned(channel, learned.get(channel.name.casefold()))
+        for channel in settings.channels
+    ] or [channel for key, channel in learned.items() if key in read]
+    return settings.model_copy(update=update)
+
+
+def _with_learned(channel: Channel, learned: Channel | None) -> Channel:
+    if learned is None:
+        return channel
+    unset = {"kind", "noise_floor", "range"} - channel.model_fields_set
+    return channel.model_copy(update={field: getattr(learned, field) for field in unset})
+
+
+def _misfit(manifest: Manifest, settings: Profile) -> str | None:
+    if manifest.signals.simulated and not settings.simulated:
+        return "it was trained on simulated data, and the profile is for real machines"
+    for name in manifest.inputs:
+        wanted, found = manifest.signals.channel(name), settings.channel(name)
+        if wanted is None or found is None:
+            return f"it needs a channel named {name}"
+        if not same_rate(wanted.rate_hz, found.rate_hz):
+            return f"it needs {name} at {wanted.rate_hz:g} Hz, not {found.rate_hz:g} Hz"
+        if wanted.unit and found.unit and wanted.unit != found.unit:
+            return f"it needs {name} in {wanted.unit}, not {found.unit}"
+        longest = limits.MAX_WINDOW_S * found.rate_hz
+        if isinstance(manifest, NetworkManifest) and manifest.window + manifest.step > longest:
+            return f"its window is longer than {limits.MAX_WINDOW_S} s"
+    return None
+
+
+def _check_accept(name: str, settings: Profile, quality: Bundle[QualityManifest] | None) -> None:
+    heads = {head.name: head.classes for head in quality.manifest.heads} if quality else {}
+    for head, accepted in settings.accept.items():
+        if head not in heads:
+            raise ConfigError(f"Profile {name}: accept.{head}: no quality bundle has that head.")
+        if not set(accepted) <= set(heads[head]):
+            classes = ", ".join(heads[head][:-1])
+            raise ConfigError(f"Profile {name}: accept.{head}: choose among {classes}.")
+
+
+def plant_for(bundles: Sequence[Bundle[Any]], settings: Profile | None = None) -> Plant:
+    """A plant for recordings: any machine is judged by these bundles."""
+    if settings is None:
+        settings = Profile(simulated=any(b.manifest.signals.simulated for b in bundles))
+    return Plant({"recording": load_profile("recording", settings, bundles)}, {"*": "recording"})

@@ -1,0 +1,128 @@
+"""A kind of machine, as users write it in YAML."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from cutwatch.runtime import limits
+from cutwatch.runtime.settings import Settings
+
+Label = Annotated[str, Field(min_length=1, max_length=limits.MAX_LABEL_CHARS)]
+
+
+class Channel(Settings):
+    name: Label
+    rate_hz: float = Field(ge=0.001, le=limits.MAX_RATE_HZ)
+    unit: str = ""
+    kind: Literal["waveform", "held"] = "waveform"
+    """A held value, such as a load that the control reports, may be flat without being dead."""
+    gain: float = 1
+    offset: float = 0
+    """The calibrated value is raw * gain + offset. Range and noise floor are calibrated too."""
+    range: tuple[float, float] | None = None
+    """A waveform that reaches either end is clipped. A held value must pass it."""
+    noise_floor: NonNegativeFloat | None = None
+    """The standard deviation of a healthy, quiet hop. A bundle's is used if this is not set."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.range and self.range[0] >= self.range[1]:
+            raise ValueError("range must be [low, high]")
+        if self.gain == 0:
+            raise ValueError("gain must not be 0")
+        return self
+
+
+class AlwaysRule(Settings):
+    """The whole stream is cutting."""
+
+    rule: Literal["always"] = "always"
+    cut_s: PositiveFloat | None = None
+    """Start a new cut this often."""
+
+
+class FlagRule(Settings):
+    """The control says when it cuts."""
+
+    rule: Literal["flag"]
+
+
+class SpindleRule(Settings):
+    """Cutting is a plateau in the spindle's speed."""
+
+    rule: Literal["spindle"]
+    channel: Label
+    min_level: NonNegativeFloat = 0.5
+    """Below this, in the channel's unit, the spindle is taken as stopped."""
+    max_slope_per_s: PositiveFloat = 0.3
+    """A plateau changes by less than this, in the channel's unit a second."""
+    smoothing_s: float = Field(0.1, gt=0, le=limits.MAX_WINDOW_S)
+    min_cut_s: NonNegativeFloat = 0.5
+
+
+class EnergyRule(Settings):
+    """Cutting is a high load or strong vibration, with hysteresis."""
+
+    rule: Literal["energy"]
+    channel: Label
+    measure: Literal["mean", "std"]
+    """Of each hop: `mean` (its magnitude) for a load, `std` for vibration."""
+    start_above: PositiveFloat
+    stop_below: PositiveFloat
+    min_cut_s: NonNegativeFloat = 0.5
+    min_pause_s: float = Field(0.3, ge=0, le=limits.MAX_WINDOW_S)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.stop_below > self.start_above:
+            raise ValueError("stop_below must not exceed start_above")
+        return self
+
+
+Rule = Annotated[AlwaysRule | FlagRule | SpindleRule | EnergyRule, Field(discriminator="rule")]
+
+
+def rule_channel(rule: Rule) -> str | None:
+    return rule.channel if isinstance(rule, SpindleRule | EnergyRule) else None
+
+
+class Signals(Settings):
+    """What a machine sends and how it is cut up. A bundle records the one it was trained on."""
+
+    channels: list[Channel] = Field([], max_length=limits.MAX_CHANNELS)
+    hop_ms: int = Field(100, ge=10, le=10_000)
+    segmentation: Rule = AlwaysRule()
+    block_s: float = Field(180, ge=1, le=3600)
+    """A cut longer than this also gets a report for each block."""
+    simulated: bool = False
+    """Only simulated machines may be judged by bundles trained on simulated data."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        names = [channel.name.casefold() for channel in self.channels]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"channel {name} appears twice")
+        return self
+
+    def channel(self, name: str) -> Channel | None:
+        return next((c for c in self.channels if c.name.casefold() == name.casefold()), None)
+
+
+class BundlePaths(Settings):
+    """Folders, relative to the configuration file."""
+
+    quality: Path | None = None
+    anomaly: Path | None = None
+    wear: Path | None = None
+
+
+class Profile(Signals):
+    """Channels, hop, segmentation and block length come from the bundles where they are not set."""
+
+    bundles: BundlePaths = BundlePaths()
+    deadline_ms: int = Field(500, ge=1, le=60_000)
+    """How long a live decision waits for a model."""
+    accept: dict[str, list[str]] = {}
+    """The quality classes that raise no warning, by head. Other heads accept all in range."""

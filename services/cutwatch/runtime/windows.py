@@ -1,0 +1,36 @@
+"""A network's windows. Window k starts at sample k * step of the stream, whatever the chunks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutwatch.client.packing import Samples
+
+
+@dataclass(frozen=True)
+class Windowing:
+    window: int
+    step: int
+
+    def count(self, end: int) -> int:
+        """How many windows are whole before sample `end`."""
+        return max(0, (end - self.window) // self.step + 1)
+
+    def of_hop(self, start: int, end: int) -> range:
+        """The windows that end within a hop's samples or, if none does, the latest before it."""
+        stop = self.count(end)
+        return range(max(0, min(self.count(start), stop - 1)), stop)
+
+    def cut(self, samples: Samples, first_index: int, numbers: range) -> Samples:
+        """Views of shape (windows, channels, window) into samples of shape (rows, channels)."""
+        row, column = samples.strides
+        offset = numbers.start * self.step - first_index
+        needed = (len(numbers) - 1) * self.step + self.window
+        if numbers and not 0 <= offset <= len(samples) - needed:
+            raise ValueError("the samples do not hold these windows")
+        return np.lib.stride_tricks.as_strided(
+            samples[offset:],
+            shape=(len(numbers), samples.shape[1], self.window),
+            strides=(self.step * row, column, row),
+            writeable=False,
+        )
