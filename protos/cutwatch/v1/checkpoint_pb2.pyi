@@ -66,12 +66,15 @@ class OpenCut(_message.Message):
     QUALITY_SUMS_FIELD_NUMBER: _builtins.int
     QUALITY_WINDOWS_FIELD_NUMBER: _builtins.int
     REPORTED_HOP_FIELD_NUMBER: _builtins.int
+    SEEN_FROM_HOP_FIELD_NUMBER: _builtins.int
     confirmed: _builtins.bool
     """Segmentation has called it a cut."""
     quality_windows: _builtins.int
     """How many windows that is."""
     reported_hop: _builtins.int
     """Where its last report ended."""
+    seen_from_hop: _builtins.int
+    """From this hop on, the phase of every hop was known."""
     @_builtins.property
     def report(self) -> _decision_pb2.CutReport:
         """The report so far."""
@@ -88,10 +91,11 @@ class OpenCut(_message.Message):
         quality_sums: _abc.Iterable[_builtins.float] | None = ...,
         quality_windows: _builtins.int = ...,
         reported_hop: _builtins.int = ...,
+        seen_from_hop: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["report", b"report"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmed", b"confirmed", "quality_sums", b"quality_sums", "quality_windows", b"quality_windows", "report", b"report", "reported_hop", b"reported_hop"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmed", b"confirmed", "quality_sums", b"quality_sums", "quality_windows", b"quality_windows", "report", b"report", "reported_hop", b"reported_hop", "seen_from_hop", b"seen_from_hop"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -105,21 +109,31 @@ class PendingCut(_message.Message):
 
     REPORT_FIELD_NUMBER: _builtins.int
     UPDATES_TOOL_FIELD_NUMBER: _builtins.int
+    WEAR_FROM_HOP_FIELD_NUMBER: _builtins.int
+    OBSTACLE_FIELD_NUMBER: _builtins.int
     updates_tool: _builtins.bool
     """False when the outcome says nothing about the tool as it is now."""
+    wear_from_hop: _builtins.int
+    """Where the signal for the wear verdict starts."""
     @_builtins.property
     def report(self) -> _decision_pb2.CutReport:
         """All but the wear."""
+
+    @_builtins.property
+    def obstacle(self) -> _decision_pb2.Reason:
+        """Why no verdict can be had, where that is already known."""
 
     def __init__(
         self,
         *,
         report: _decision_pb2.CutReport | None = ...,
         updates_tool: _builtins.bool = ...,
+        wear_from_hop: _builtins.int = ...,
+        obstacle: _decision_pb2.Reason | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["report", b"report"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["obstacle", b"obstacle", "report", b"report"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["report", b"report", "updates_tool", b"updates_tool"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["obstacle", b"obstacle", "report", b"report", "updates_tool", b"updates_tool", "wear_from_hop", b"wear_from_hop"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

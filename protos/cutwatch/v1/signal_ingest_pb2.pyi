@@ -159,7 +159,7 @@ class IngestJob(_message.Message):
 
     @_builtins.property
     def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """For each channel of the profile, its column in its block. Empty for the profile's order."""
+        """Rate by rate, the column that each channel has in its block. Empty for the profile's order."""
 
     def __init__(
         self,

@@ -1,0 +1,49 @@
+"""The Cutwatch SDK. It needs only grpcio, protobuf and NumPy.
+
+`Client` and `Stream` block; they wrap `AsyncClient` and `AsyncStream`, which do the work. A stream
+cuts arrays into chunks (`chunking`), keeps them until the gateway lets go (`backlog`), resumes
+after a break (`connection`), and hands back typed results (`outputs`).
+"""
+
+from cutwatch.client.asynchronous import AsyncClient, AsyncStream
+from cutwatch.client.blocking import Client, Stream
+from cutwatch.client.errors import CutwatchError, MisuseError, RefusedError, UnreachableError
+from cutwatch.client.outputs import (
+    Alarm,
+    Anomaly,
+    CutReport,
+    Decision,
+    Output,
+    Phase,
+    Quality,
+    Reason,
+    Region,
+    Status,
+    ToolWear,
+    Wear,
+)
+from cutwatch.v1.signal_pb2 import Context
+
+__all__ = [
+    "Alarm",
+    "Anomaly",
+    "AsyncClient",
+    "AsyncStream",
+    "Client",
+    "Context",
+    "CutReport",
+    "CutwatchError",
+    "Decision",
+    "MisuseError",
+    "Output",
+    "Phase",
+    "Quality",
+    "Reason",
+    "RefusedError",
+    "Region",
+    "Status",
+    "Stream",
+    "ToolWear",
+    "UnreachableError",
+    "Wear",
+]

@@ -1,0 +1,268 @@
+"""The asyncio client."""
+
+import asyncio
+import math
+import uuid
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from datetime import datetime
+from typing import Any, Self, TypedDict, Unpack
+
+import grpc
+
+from cutwatch.client.backlog import Backlog
+from cutwatch.client.chunking import Chunker, Signals
+from cutwatch.client.connection import MAX_UNREAD, Connection, as_error
+from cutwatch.client.errors import MisuseError
+from cutwatch.client.outputs import Decision, Output, typed
+from cutwatch.v1 import gateway_pb2 as pb
+from cutwatch.v1.gateway_pb2_grpc import GatewayServiceStub
+from cutwatch.v1.signal_pb2 import Channel, Chunk, Context
+
+DEFAULT_ADDRESS = "127.0.0.1:50051"
+BUFFER_BYTES = 64 * 2**20
+RETRY_FOR_S = 600
+# Transport buffers hide megabytes, so a sender is paced by the decisions that come back.
+MAX_AHEAD_S = 30
+CHANNEL_OPTIONS = [
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 500),
+    ("grpc.keepalive_time_ms", 5000),
+    ("grpc.keepalive_timeout_ms", 5000),
+    ("grpc.http2.ping_timeout_ms", 5000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
+
+
+class StreamOptions(TypedDict, total=False):
+    replay: bool
+    """A recording, not a running machine: no deadline, and no effect on the machine."""
+    channels: Sequence[str]
+    """The names of your columns, where their order is not the profile's."""
+    rate_hz: float
+    """Your sample rate, to have it checked against the profile's."""
+    duration_s: float
+    """A recording's length, so that its last decision includes the wear of its last cut."""
+    buffer_bytes: int
+    """Samples kept for resending after a break."""
+    retry_for_s: float
+    """How long a break may last before the stream fails."""
+
+
+class SendOptions(TypedDict, total=False):
+    context: Context
+    """What the control knows, from these samples on."""
+    time: datetime
+    """When the first sample was taken. Without it, the stream's clock runs on."""
+    traceparent: str
+    """A W3C trace context for the windows of these samples to continue."""
+
+
+class AsyncStream:
+    """Made by `AsyncClient.stream`. One task may send while another reads."""
+
+    def __init__(self, connection: Connection, backlog: Backlog, opened: pb.Opened, live: bool):
+        self._connection, self._backlog, self._live = connection, backlog, live
+        self._chunker = Chunker(opened)
+        self._context: Context | None = None
+        self.channels: list[Channel] = list(opened.channels)
+        self.hop_s = opened.hop_ms / 1000
+
+    async def send(self, signals: Signals, **options: Unpack[SendOptions]) -> None:
+        """Queue samples of any length. Waits only while the gateway is far behind.
+
+        If it is cancelled, a first part of the samples may have been queued.
+        """
+        _check_options(options, SendOptions.__optional_keys__)
+        blocks = self._chunker.arrange(signals)
+        await self._wait_for_room()
+        chunks = self._chunker.chunks(blocks)
+        first = next(chunks, None) or self._chunker.marker()
+        context = options.get("context")
+        if context is not None and context != self._context:
+            self._context = Context.FromString(context.SerializeToString())
+            first.context.CopyFrom(context)
+        if "time" in options:
+            fastest = max(first.blocks, key=lambda block: block.rate_hz)
+            fastest.first_time_ns = round(options["time"].timestamp() * 1e6) * 1000
+        chunk: Chunk | None = first
+        while chunk is not None:
+            chunk.traceparent = options.get("traceparent", "")
+            self._queue(chunk)
+            if (chunk := next(chunks, None)) is not None:
+                await self._wait_for_room()
+
+    def skip(self, seconds: float) -> None:
+        """Say that samples were lost here. Their hops are reported as a gap."""
+        self._chunker.skip(seconds)
+
+    async def tool_replaced(self, tool: str | None = None) -> None:
+        """Start the wear of a tool again; by default, the one in the latest context."""
+        await self._wait_for_room()
+        chunk = self._chunker.marker()
+        chunk.events.add().tool_replaced.tool = tool or (self._context or Context()).tool
+        self._queue(chunk)
+
+    def finish(self) -> None:
+        """Send no more. The outputs end once the gateway has judged what it has."""
+        self._connection.finishing = True
+        self._connection.notify()
+
+    def poll(self) -> list[Output]:
+        """The outputs that have come, without waiting. Once they are read, a failure is raised."""
+        connection = self._connection
+        outputs = list(connection.unread)
+        connection.unread.clear()
+        connection.notify()
+        if not outputs:
+            self._raise_failure()
+        return outputs
+
+    async def receive(self) -> Output | None:
+        """The next output, or None after the last. Cancelling it loses nothing."""
+        connection = self._connection
+        await connection.until(lambda: connection.unread)
+        if not connection.unread:
+            self._raise_failure()
+            return None
+        if len(connection.unread) >= MAX_UNREAD:
+            connection.notify()
+        return connection.unread.popleft()
+
+    async def outputs(self) -> AsyncIterator[Output]:
+        """Decisions, cut reports and alarms, until the stream has finished."""
+        while output := await self.receive():
+            yield output
+
+    async def decisions(self) -> AsyncIterator[Decision]:
+        """As `outputs`, but drops the cut reports and alarms."""
+        async for output in self.outputs():
+            if isinstance(output, Decision):
+                yield output
+
+    def _raise_failure(self) -> None:
+        if self._connection.error:
+            self._connection.error_raised = True
+            raise self._connection.error
+
+    def _queue(self, chunk: Chunk) -> None:
+        self._backlog.add(chunk)
+        self._shed()
+        self._connection.notify()
+
+    def _shed(self) -> None:
+        # A machine cannot be paused, so while the gateway is away its oldest samples give way.
+        self._backlog.shed(unsent_too=self._live and not self._connection.connected)
+
+    def _has_room(self) -> bool:
+        backlog, connection = self._backlog, self._connection
+        if self._live and not connection.connected:
+            return True
+        self._shed()
+        crowded = backlog.is_full and backlog.has_unsent
+        return not crowded and backlog.newest_s - connection.judged_s <= MAX_AHEAD_S
+
+    async def _wait_for_room(self) -> None:
+        connection = self._connection
+        await asyncio.sleep(0)  # a tight loop of sends must let the connection work
+        await connection.until(lambda: self._has_room() or len(connection.unread) >= MAX_UNREAD)
+        self._raise_failure()
+        if connection.finishing or connection.ended:
+            raise MisuseError("The stream is finished; open a new one.")
+        if len(connection.unread) >= MAX_UNREAD:
+            raise MisuseError(f"{MAX_UNREAD} outputs are unread; read them between sends.")
+
+
+class AsyncClient:
+    """A connection to a gateway, for any number of streams."""
+
+    def __init__(
+        self, address: str = DEFAULT_ADDRESS, credentials: grpc.ChannelCredentials | None = None
+    ) -> None:
+        self._address = address
+        self._channel = (
+            grpc.aio.secure_channel(address, credentials, CHANNEL_OPTIONS)
+            if credentials
+            else grpc.aio.insecure_channel(address, CHANNEL_OPTIONS)
+        )
+        self._stub = GatewayServiceStub(self._channel)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._channel.close()
+
+    @asynccontextmanager
+    async def stream(
+        self, machine: str, **options: Unpack[StreamOptions]
+    ) -> AsyncIterator[AsyncStream]:
+        """Leaving the block finishes the stream and waits for its end; an exception drops it."""
+        _check_options(options, StreamOptions.__optional_keys__)
+        live = not options.get("replay", False)
+        opening = pb.Open(
+            machine=machine,
+            stream_id=uuid.uuid4().hex[:16],
+            mode=pb.STREAM_MODE_LIVE if live else pb.STREAM_MODE_REPLAY,
+            channels=[Channel(name=name) for name in options.get("channels", ())],
+            duration_s=options.get("duration_s", 0),
+        )
+        backlog = Backlog(options.get("buffer_bytes", BUFFER_BYTES))
+        retry_for_s = options.get("retry_for_s", RETRY_FOR_S)
+        connection = Connection(self._stub, self._address, opening, backlog, retry_for_s)
+        task = asyncio.create_task(connection.run())
+        try:
+            await connection.until(lambda: connection.opened)
+            if connection.opened is None:
+                raise connection.error or MisuseError("The client is closed.")
+            _check_rate(connection.opened, options.get("rate_hz"))
+            stream = AsyncStream(connection, backlog, connection.opened, live)
+            yield stream
+            connection.closing = True
+            stream.finish()
+            await task
+            if connection.error and not connection.error_raised:
+                raise connection.error
+        finally:
+            task.cancel()
+
+    async def subscribe(self, machine: str) -> AsyncGenerator[Output]:
+        """A live machine's outputs from now on. It does not reconnect, so no gap goes unseen."""
+        call: Any = self._stub.Subscribe(pb.SubscribeRequest(machine=machine))
+        try:
+            with self._errors():
+                async for response in call:
+                    for message in response.outputs:
+                        if output := typed(message):
+                            yield output
+        finally:
+            call.cancel()
+
+    async def machines(self) -> list[pb.Machine]:
+        """The machines that the gateway knows, with their channels."""
+        with self._errors():
+            return list((await self._stub.ListMachines(pb.ListMachinesRequest())).machines)
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except grpc.aio.AioRpcError as error:
+            raise as_error(error.code(), error.details(), self._address) from None
+
+
+def _check_options(given: Iterable[str], known: frozenset[str]) -> None:
+    if unknown := set(given) - known:
+        raise TypeError(f"unexpected keyword argument: {', '.join(unknown)}")
+
+
+def _check_rate(opened: pb.Opened, rate_hz: float | None) -> None:
+    for channel in opened.channels:
+        if rate_hz is not None and not math.isclose(rate_hz, channel.rate_hz, rel_tol=1e-6):
+            raise MisuseError(
+                f"The rate is {rate_hz:g} Hz, but profile {opened.profile} has "
+                f"{channel.name} at {channel.rate_hz:g} Hz."
+            )

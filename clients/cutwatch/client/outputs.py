@@ -1,0 +1,196 @@
+"""Typed results. Each keeps its protobuf `message`, which has every field."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from enum import Enum
+from typing import Self
+
+from cutwatch.v1 import decision_pb2 as pb
+
+
+class Status(Enum):
+    OK = pb.STATUS_OK
+    WARNING = pb.STATUS_WARNING
+    CANNOT_JUDGE = pb.STATUS_CANNOT_JUDGE
+    ALARM = pb.STATUS_ALARM
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Status":
+        return cls.CANNOT_JUDGE  # unknown never looks good
+
+
+class Phase(Enum):
+    UNKNOWN = pb.PHASE_UNSPECIFIED
+    IDLE = pb.PHASE_IDLE
+    ENTERING = pb.PHASE_ENTERING
+    CUTTING = pb.PHASE_CUTTING
+    LEAVING = pb.PHASE_LEAVING
+
+
+class Region(Enum):
+    NORMAL = pb.REGION_NORMAL
+    BOUNDARY = pb.REGION_BOUNDARY
+    ANOMALOUS = pb.REGION_ANOMALOUS
+
+
+class Wear(Enum):
+    GREEN = pb.WEAR_GREEN
+    YELLOW = pb.WEAR_YELLOW
+    RED = pb.WEAR_RED
+
+
+_REASON_NAMES = {code: name.removeprefix("REASON_CODE_") for name, code in pb.ReasonCode.items()}
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    code: str
+    """Such as "SENSOR_DEAD"."""
+    text: str
+    channel: str
+
+    @classmethod
+    def of(cls, message: pb.Reason) -> Self:
+        code = _REASON_NAMES.get(message.code, str(message.code))
+        return cls(code, message.text, message.channel)
+
+
+@dataclass(frozen=True, slots=True)
+class Quality:
+    label: str
+    probabilities: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Anomaly:
+    score: float
+    region: Region
+    channel_scores: dict[str, float]
+
+    @classmethod
+    def of(cls, message: pb.AnomalyVerdict) -> Self:
+        return cls(message.score, Region(message.region), dict(message.channel_scores))
+
+
+@dataclass(frozen=True, slots=True)
+class ToolWear:
+    state: Wear
+    vb_mm: float
+    probabilities: dict[str, float]
+
+    @classmethod
+    def of(cls, message: pb.WearVerdict) -> Self | None:
+        if not message.wear:
+            return None
+        return cls(Wear(message.wear), message.vb_mm, dict(message.probabilities))
+
+
+def _heads(message: pb.QualityVerdict) -> dict[str, Quality]:
+    return {head.name: Quality(head.label, dict(head.probabilities)) for head in message.heads}
+
+
+def _time(time_ns: int) -> datetime:
+    return datetime.fromtimestamp(time_ns / 1e9, UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    machine: str
+    hop: int
+    time: datetime
+    status: Status
+    reasons: list[Reason]
+    able_to_monitor: bool
+    phase: Phase
+    quality: dict[str, Quality]
+    """By head. Empty when not judged."""
+    anomaly: Anomaly | None
+    wear: ToolWear | None
+    """Of the tool in use. None until its first cut is judged."""
+    message: pb.Decision = field(repr=False)
+
+    @classmethod
+    def of(cls, message: pb.Decision) -> Self:
+        return cls(
+            message.machine,
+            message.hop,
+            _time(message.time_ns),
+            Status(message.status),
+            [Reason.of(reason) for reason in message.reasons],
+            message.able_to_monitor,
+            Phase(message.phase),
+            _heads(message.quality),
+            Anomaly.of(message.anomaly) if message.HasField("anomaly") else None,
+            ToolWear.of(message.tool.verdict),
+            message,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class CutReport:
+    machine: str
+    cut_id: str
+    hops: range
+    final: bool
+    incomplete: bool
+    status: Status
+    reasons: list[Reason]
+    quality: dict[str, Quality]
+    anomaly_score: float | None
+    """The mean over the cut."""
+    wear: ToolWear | None
+    message: pb.CutReport = field(repr=False)
+
+    @classmethod
+    def of(cls, message: pb.CutReport) -> Self:
+        return cls(
+            message.machine,
+            message.cut_id,
+            range(message.start_hop, message.end_hop),
+            message.final,
+            message.incomplete,
+            Status(message.status),
+            [Reason.of(reason) for reason in message.reasons],
+            _heads(message.quality),
+            message.anomaly.mean_score if message.HasField("anomaly") else None,
+            ToolWear.of(message.wear),
+            message,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Alarm:
+    machine: str
+    alarm_id: str
+    hop: int
+    time: datetime
+    cleared: bool
+    reason: Reason
+    message: pb.Alarm = field(repr=False)
+
+    @classmethod
+    def of(cls, message: pb.Alarm) -> Self:
+        return cls(
+            message.machine,
+            message.alarm_id,
+            message.hop,
+            _time(message.time_ns),
+            message.state == pb.ALARM_STATE_CLEARED,
+            Reason.of(message.reason),
+            message,
+        )
+
+
+Output = Decision | CutReport | Alarm
+
+
+def typed(output: pb.Output) -> Output | None:
+    """None for a kind that this version does not know."""
+    match output.WhichOneof("kind"):
+        case "decision":
+            return Decision.of(output.decision)
+        case "cut_report":
+            return CutReport.of(output.cut_report)
+        case "alarm":
+            return Alarm.of(output.alarm)
+    return None
