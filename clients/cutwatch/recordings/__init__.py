@@ -1,0 +1,1 @@
+"""Recordings in files, and data sets: folders of them with a `labels.csv`."""
