@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, Generic, Literal, Self, TypeVar
 
-from pydantic import Field, JsonValue, PositiveInt, model_validator
+from pydantic import Field, JsonValue, PositiveFloat, PositiveInt, model_validator
 
 from cutwatch.runtime.profile import Signals
 from cutwatch.runtime.settings import ConfigError, Settings, validated
@@ -79,10 +79,10 @@ class QualityManifest(NetworkManifest):
 
 class AnomalyManifest(NetworkManifest):
     kind: Literal["anomaly"] = "anomaly"
-    epsilon: float = Field(0.1, gt=0, lt=0.5)
-    alarm_score: float = Field(0.6, gt=0, lt=1)
+    epsilon: float = Field(default=0.1, gt=0, lt=0.5)
+    alarm_score: float = Field(default=0.6, gt=0, lt=1)
     """An alarm needs a mean score above this over one second."""
-    recording_score: float = Field(0.5, gt=0, lt=1)
+    recording_score: float = Field(default=0.5, gt=0, lt=1)
     """A recording whose mean score is above this is bad."""
 
 
@@ -92,6 +92,8 @@ class WearManifest(Manifest):
     feature_version: int = FEATURE_VERSION
     features: list[list[str]]
     """For each input, its features. The model takes them in this order."""
+    min_cut_s: PositiveFloat
+    """A cut much shorter than any in training is not judged."""
     classes: tuple[Literal["green"], Literal["yellow"], Literal["red"]] = ("green", "yellow", "red")
 
 

@@ -57,7 +57,7 @@ class SpindleRule(Settings):
     """Below this, in the channel's unit, the spindle is taken as stopped."""
     max_slope_per_s: PositiveFloat = 0.3
     """A plateau changes by less than this, in the channel's unit a second."""
-    smoothing_s: float = Field(0.1, gt=0, le=limits.MAX_WINDOW_S)
+    smoothing_s: float = Field(default=0.1, gt=0, le=limits.MAX_WINDOW_S)
     min_cut_s: NonNegativeFloat = 0.5
 
 
@@ -71,7 +71,7 @@ class EnergyRule(Settings):
     start_above: PositiveFloat
     stop_below: PositiveFloat
     min_cut_s: NonNegativeFloat = 0.5
-    min_pause_s: float = Field(0.3, ge=0, le=limits.MAX_WINDOW_S)
+    min_pause_s: float = Field(default=0.3, ge=0, le=limits.MAX_WINDOW_S)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -90,10 +90,10 @@ def rule_channel(rule: Rule) -> str | None:
 class Signals(Settings):
     """What a machine sends and how it is cut up. A bundle records the one it was trained on."""
 
-    channels: list[Channel] = Field([], max_length=limits.MAX_CHANNELS)
-    hop_ms: int = Field(100, ge=10, le=10_000)
+    channels: list[Channel] = Field(default=[], max_length=limits.MAX_CHANNELS)
+    hop_ms: int = Field(default=100, ge=10, le=10_000)
     segmentation: Rule = AlwaysRule()
-    block_s: float = Field(180, ge=1, le=3600)
+    block_s: float = Field(default=180, ge=1, le=3600)
     """A cut longer than this also gets a report for each block."""
     simulated: bool = False
     """Only simulated machines may be judged by bundles trained on simulated data."""
@@ -122,7 +122,7 @@ class Profile(Signals):
     """Channels, hop, segmentation and block length come from the bundles where they are not set."""
 
     bundles: BundlePaths = BundlePaths()
-    deadline_ms: int = Field(500, ge=1, le=60_000)
+    deadline_ms: int = Field(default=500, ge=1, le=60_000)
     """How long a live decision waits for a model."""
     accept: dict[str, list[str]] = {}
     """The quality classes that raise no warning, by head. Other heads accept all in range."""

@@ -41,7 +41,7 @@ class Listener:
 
     async def serve(self, ready: Callable[[], Awaitable[None]] | None = None) -> None:
         """Serve until SIGTERM or SIGINT. Health is NOT_SERVING until `ready` returns."""
-        checks = health.aio.HealthServicer()  # type: ignore[attr-defined]
+        checks = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(checks, self.server)
         reflection.enable_server_reflection(
             [self._full_name, health.SERVICE_NAME, reflection.SERVICE_NAME], self.server

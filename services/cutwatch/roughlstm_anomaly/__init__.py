@@ -1,0 +1,1 @@
+"""Anomaly scores for each vibration axis. Only training imports `network`, and torch."""

@@ -1,0 +1,80 @@
+"""The LSTM behind the rough-set regions.
+
+One network judges every axis, one at a time, so that all axes share a batch. Beside each sample it
+is told which axis it is reading.
+"""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+PREPROCESSING = "each window less its own mean, over its channel's typical training deviation"
+
+
+class RoughLstm(nn.Module):
+    scale: Tensor
+
+    def __init__(self, scale: Tensor) -> None:
+        """`scale` has one value for each axis."""
+        super().__init__()
+        self.register_buffer("scale", scale[:, None])
+        self.first = nn.LSTM(1 + len(scale), 100)
+        self.second = nn.LSTM(100, 50)
+        self.dropout = nn.Dropout(0.1)
+        self.classifier = nn.Sequential(nn.Linear(50, 30), nn.ReLU(), nn.Linear(30, 2))
+        _start_as_resonators(self.first)
+        _start_with_long_memory(self.second)
+
+    def normalise(self, windows: Tensor) -> Tensor:
+        """Shape (batch, axes, window). A sensor's offset says nothing about the process."""
+        return (windows - windows.mean(dim=2, keepdim=True)) / self.scale
+
+    def encode(self, series: Tensor, axes: Tensor) -> Tensor:
+        """The last state (batch, 50) for normalised windows (batch, window) and one-hot axes."""
+        samples = series.t().unsqueeze(2)
+        hidden, _ = self.first(torch.cat([samples, axes.expand(series.shape[1], -1, -1)], dim=2))
+        hidden, _ = self.second(self.dropout(hidden))
+        state: Tensor = hidden[-1]
+        return state
+
+    def logits(self, state: Tensor) -> Tensor:
+        logits: Tensor = self.classifier(self.dropout(state))
+        return logits
+
+    def forward(self, windows: Tensor) -> Tensor:
+        """The probability of an anomaly, of shape (batch, axes)."""
+        axes = torch.eye(len(self.scale)).repeat(windows.shape[0], 1)
+        logits = self.logits(self.encode(self.normalise(windows).flatten(0, 1), axes))
+        return logits.softmax(dim=1)[:, 1].reshape(-1, len(self.scale))
+
+
+def _gates(lstm: nn.LSTM) -> tuple[Tensor, Tensor, Tensor]:
+    """Input weights, recurrent weights and bias, each as (input, forget, cell, output) gates."""
+    inputs, recurrent, bias, second_bias = (weights.data for weights in lstm.parameters())
+    second_bias.zero_()
+    size = lstm.hidden_size
+    return inputs.view(4, size, -1), recurrent.view(4, size, size), bias.view(4, size)
+
+
+def _start_as_resonators(lstm: nn.LSTM) -> None:
+    """Make each pair of units a damped oscillator, so that together they cover the band.
+
+    Faults show in the spectrum, and an LSTM needs very long to find such filters by itself.
+    """
+    inputs, recurrent, bias = _gates(lstm)
+    inputs.uniform_(-0.05, 0.05)
+    recurrent.normal_(0, 0.0025)
+    bias.copy_(torch.tensor([3.0, -4.0, 0.0, 3.0])[:, None])  # open, and with no cell memory
+    for unit in range(0, lstm.hidden_size, 2):
+        angle = math.pi * (unit + 1) / lstm.hidden_size
+        cos, sin = math.cos(angle), math.sin(angle)
+        recurrent[2, unit : unit + 2, unit : unit + 2] = torch.tensor([[cos, -sin], [sin, cos]])
+        inputs[2, unit, 0] = 0.15
+
+
+def _start_with_long_memory(lstm: nn.LSTM) -> None:
+    inputs, recurrent, bias = _gates(lstm)
+    nn.init.xavier_uniform_(inputs.flatten(0, 1), gain=3)
+    nn.init.orthogonal_(recurrent.flatten(0, 1))
+    bias[1] = 2.5

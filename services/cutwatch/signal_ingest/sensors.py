@@ -1,0 +1,76 @@
+"""Calibration, and the signs that a sensor cannot be trusted."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from cutwatch.client.packing import Samples
+from cutwatch.runtime.layout import RateGroup
+from cutwatch.v1 import decision_pb2 as pb
+
+# Instruments and PLCs report overflow as 9.9e37 or the like. No measurement comes near this.
+OVERFLOW = 1e15
+# Noise swings about five deviations in a hop, so this is a twentieth of the noise floor.
+DEAD_SWING_PER_FLOOR = 0.25
+FLAT = 1e-30
+# Fewer samples than this can be nearly equal by chance.
+MIN_SAMPLES_TO_CALL_DEAD = 8
+
+WORDS = {
+    pb.REASON_CODE_GAP: "has a gap: samples are missing, or out of order",
+    pb.REASON_CODE_NOT_FINITE: "has NaN, infinite or overflowed samples",
+    pb.REASON_CODE_SENSOR_CLIPPED: "is clipped at the end of its range",
+    pb.REASON_CODE_SENSOR_DEAD: "is dead: far quieter than its noise floor",
+}
+
+
+class Sensors:
+    """The channels of one rate."""
+
+    def __init__(self, group: RateGroup) -> None:
+        channels = group.channels
+        self._names = [channel.name for channel in channels]
+        self._gain = np.array([channel.gain for channel in channels], np.float32)
+        self._offset = np.array([channel.offset for channel in channels], np.float32)
+        self._calibrates = bool(np.any(self._gain != 1) or np.any(self._offset))
+        held = np.array([channel.kind == "held" for channel in channels])
+        ranges = [channel.range or (-OVERFLOW, OVERFLOW) for channel in channels]
+        low, high = np.array(ranges, np.float32).T
+        # A held value may rest at the end of its range, as a stopped spindle does.
+        self._low = np.where(held, np.nextafter(low, -np.inf), low)
+        self._high = np.where(held, np.nextafter(high, np.inf), high)
+        # With no known floor, only a flat line is dead.
+        swings = [
+            FLAT if floor is None else floor * DEAD_SWING_PER_FLOOR
+            for floor in (channel.noise_floor for channel in channels)
+        ]
+        can_be_dead = ~held & (group.samples_per_hop >= MIN_SAMPLES_TO_CALL_DEAD)
+        self._min_swing = np.where(can_be_dead, swings, 0).astype(np.float32)
+
+    def calibrate(self, raw: Samples) -> Samples:
+        return raw * self._gain + self._offset if self._calibrates else raw
+
+    def faults(
+        self, samples: Samples, missing: np.ndarray, starts: Sequence[int]
+    ) -> Iterator[tuple[int, pb.Reason]]:
+        """The worst fault of each channel in each hop, with the hop's place in `starts`."""
+        by_channel = np.ascontiguousarray(samples.T)  # reductions are far faster along rows
+        lowest = np.minimum.reduceat(by_channel, starts, axis=1).T
+        highest = np.maximum.reduceat(by_channel, starts, axis=1).T
+        in_range = (lowest > self._low) & (highest < self._high)  # false for NaN
+        healthy = in_range & (highest - lowest >= self._min_swing)
+        if healthy.all():
+            return
+        gaps = np.logical_or.reduceat(missing, starts)
+        finite = (lowest > -OVERFLOW) & (highest < OVERFLOW)
+        for hop, column in np.argwhere(~healthy).tolist():
+            if gaps[hop]:
+                code = pb.REASON_CODE_GAP
+            elif not finite[hop, column]:
+                code = pb.REASON_CODE_NOT_FINITE
+            elif not in_range[hop, column]:
+                code = pb.REASON_CODE_SENSOR_CLIPPED
+            else:
+                code = pb.REASON_CODE_SENSOR_DEAD
+            name = self._names[column]
+            yield hop, pb.Reason(code=code, text=f"{name} {WORDS[code]}", channel=name)
