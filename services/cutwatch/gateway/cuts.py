@@ -1,0 +1,183 @@
+"""Follows the open cut from hop to hop, and queues its reports for their wear verdict."""
+
+from collections.abc import Sequence
+
+from cutwatch.gateway.feeds import Feeds
+from cutwatch.gateway.quality import QualityReader
+from cutwatch.gateway.reasons import distinct, status_of
+from cutwatch.gateway.state import SharedState
+from cutwatch.runtime.bundles import NOT_CUTTING
+from cutwatch.runtime.plant import LoadedProfile
+from cutwatch.runtime.profile import AlwaysRule
+from cutwatch.v1 import decision_pb2 as pb
+from cutwatch.v1.checkpoint_pb2 import Checkpoint
+from cutwatch.v1.signal_pb2 import Context
+
+MAX_REPORT_REASONS = 32
+INCOMPLETE = pb.Reason(code=pb.REASON_CODE_CUT_INCOMPLETE, text="part of the cut was not seen")
+NO_WINDOW = pb.Reason(
+    code=pb.REASON_CODE_CUT_TOO_SHORT, text="the cut holds no whole window that quality could judge"
+)
+NO_CUTTING = pb.Reason(
+    code=pb.REASON_CODE_NO_CUTTING_SEEN, text="the quality model sees no cutting in this cut"
+)
+SUSPECT = pb.Reason(
+    code=pb.REASON_CODE_ANOMALY_SUSPECTED, text="the vibration looks abnormal over the cut"
+)
+
+
+class CutTracker:
+    def __init__(
+        self,
+        profile: LoadedProfile,
+        feeds: Feeds,
+        state: SharedState,
+        quality: QualityReader | None,
+    ) -> None:
+        self._profile, self._feeds, self._state, self._quality = profile, feeds, state, quality
+        rule = profile.settings.segmentation
+        self._always = isinstance(rule, AlwaysRule)
+        cut_s = rule.cut_s if isinstance(rule, AlwaysRule) else None
+        self._max_hops = profile.layout.hops(cut_s) if cut_s else None
+
+    @property
+    def _is_open(self) -> bool:
+        return self._state.now.HasField("cut")
+
+    def follow(self, decision: pb.Decision) -> None:
+        """Open, extend or end the cut by a hop's phase."""
+        state, hop, phase = self._state.now, decision.hop, decision.phase
+        if self._is_open and (
+            phase == pb.PHASE_IDLE or not _same_work(state.cut.report.context, decision.context)
+        ):
+            self.close()
+        if phase in (pb.PHASE_ENTERING, pb.PHASE_CUTTING):
+            if not self._is_open:
+                self._open(decision)
+            state.cut.confirmed |= phase == pb.PHASE_CUTTING
+            state.cut.report.end_hop, state.cut.report.end_time_ns = hop + 1, decision.time_ns
+        state.phase_lost = phase == pb.PHASE_UNSPECIFIED
+        if self._is_open:
+            if state.phase_lost:
+                state.cut.report.incomplete, state.cut.seen_from_hop = True, hop + 1
+            if state.cut.confirmed:
+                decision.cut_id = state.cut.report.cut_id
+
+    def _open(self, decision: pb.Decision) -> None:
+        cut, hop = self._state.now.cut, decision.hop
+        cut.report.CopyFrom(
+            pb.CutReport(
+                cut_id=f"{decision.machine}/{decision.stream_id}/cut-{hop}",
+                machine=decision.machine,
+                stream_id=decision.stream_id,
+                start_hop=hop,
+                context=decision.context,
+                incomplete=self._state.now.phase_lost,
+                simulated=decision.simulated,
+            )
+        )
+        cut.reported_hop, cut.seen_from_hop = hop, hop + self._state.now.phase_lost
+
+    def holds_window(self, decision: pb.Decision, oldest_hop: int) -> bool:
+        """Whether a window that reaches back to `oldest_hop` lies wholly inside the cut."""
+        cutting = decision.phase in (pb.PHASE_ENTERING, pb.PHASE_CUTTING)
+        return cutting and oldest_hop >= self._state.now.cut.report.start_hop
+
+    def add_quality(self, row: Sequence[float]) -> None:
+        cut = self._state.now.cut
+        sums = cut.quality_sums or [0.0] * len(row)
+        cut.quality_sums[:] = [total + value for total, value in zip(sums, row, strict=True)]
+        cut.quality_windows += 1
+
+    def tally(self, decision: pb.Decision, reasons: Sequence[pb.Reason]) -> None:
+        """Add a hop's verdicts to the cut, then report it if it has reached a set length."""
+        if not self._is_open:
+            return
+        cut = self._state.now.cut
+        report = cut.report
+        if decision.HasField("anomaly"):
+            _add_anomaly(report.anomaly, decision.anomaly)
+        if serious := [reason for reason in reasons if status_of(reason) > pb.STATUS_WARNING]:
+            report.incomplete |= any(reason.code == pb.REASON_CODE_GAP for reason in serious)
+            _set_reasons(report, distinct([*report.reasons, *serious])[:MAX_REPORT_REASONS])
+        if self._max_hops and report.end_hop - report.start_hop >= self._max_hops:
+            self.close()
+        elif cut.confirmed and report.end_hop - cut.reported_hop >= self._feeds.block_hops:
+            self._queue_report(final=False)
+            report.block += 1
+            cut.reported_hop = report.end_hop
+
+    def close(self) -> None:
+        if self._is_open and self._state.now.cut.confirmed:
+            self._queue_report(final=True)
+        self._state.now.ClearField("cut")
+
+    def close_with_stream(self, whole: bool) -> None:
+        """A stream's end is a cut's end where it is a recording's, or nothing else ends cuts."""
+        cut_off = self._is_open and self._state.now.cut.confirmed and not (whole or self._always)
+        if cut_off:
+            self._state.now.cut.report.incomplete = True
+            self._state.now.cut.seen_from_hop = self._state.now.cut.report.end_hop
+        self.close()
+        if cut_off:
+            self._state.now.pending[-1].updates_tool = False
+
+    def close_for_new_tool(self, tool: str) -> None:
+        if self._is_open and self._state.now.cut.report.context.tool == tool:
+            self.close()
+
+    def _queue_report(self, final: bool) -> None:
+        cut = self._state.now.cut
+        pending = self._state.now.pending.add(
+            report=cut.report, updates_tool=True, wear_from_hop=_wear_from(cut.report, self._feeds)
+        )
+        if pending.wear_from_hop < cut.seen_from_hop:
+            pending.obstacle.CopyFrom(INCOMPLETE)
+        report = pending.report
+        report.final = final
+        if report.incomplete:
+            report.reasons.append(INCOMPLETE)
+        anomaly = self._profile.anomaly
+        if anomaly and report.anomaly.mean_score > anomaly.manifest.recording_score:
+            report.reasons.append(SUSPECT)
+        if self._quality and not cut.quality_windows:
+            report.reasons.append(NO_WINDOW)
+        elif self._quality:
+            means = [total / cut.quality_windows for total in cut.quality_sums]
+            self._quality.describe(report.quality, means, idle=False)
+            report.reasons.extend(self._quality.objections(report.quality))
+            if any(head.label == NOT_CUTTING for head in report.quality.heads):
+                report.reasons.append(NO_CUTTING)
+
+
+def oldest_needed_hop(state: Checkpoint, feeds: Feeds) -> int:
+    """The samples before this will not be read again."""
+    needed = [max(0, state.next_hop - feeds.reach_hops)]
+    if feeds.wear:
+        needed += [cut.wear_from_hop for cut in state.pending if not cut.HasField("obstacle")]
+        if state.HasField("cut"):
+            needed.append(max(_wear_from(state.cut.report, feeds), state.cut.seen_from_hop))
+    return min(needed)
+
+
+def _wear_from(report: pb.CutReport, feeds: Feeds) -> int:
+    return max(report.start_hop, report.end_hop - feeds.block_hops)
+
+
+def _same_work(a: Context, b: Context) -> bool:
+    return a.tool == b.tool and a.part == b.part
+
+
+def _add_anomaly(summary: pb.AnomalySummary, verdict: pb.AnomalyVerdict) -> None:
+    summary.bundle_version = verdict.bundle_version
+    summary.judged_hops += 1
+    summary.anomalous_hops += verdict.region == pb.REGION_ANOMALOUS
+    summary.unclear_hops += verdict.region == pb.REGION_BOUNDARY
+    summary.mean_score += (verdict.score - summary.mean_score) / summary.judged_hops
+    summary.max_score = max(summary.max_score, verdict.score)
+
+
+def _set_reasons(report: pb.CutReport, reasons: list[pb.Reason]) -> None:
+    if reasons != list(report.reasons):
+        report.ClearField("reasons")
+        report.reasons.extend(reasons)

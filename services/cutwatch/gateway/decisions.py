@@ -1,0 +1,160 @@
+"""Joins the services' answers for one hop into its decision."""
+
+import math
+from dataclasses import dataclass
+
+from cutwatch.client.packing import unpack
+from cutwatch.gateway.anomaly import REGION_REASONS, AnomalyWatch
+from cutwatch.gateway.cuts import CutTracker
+from cutwatch.gateway.dispatch import Run, unreadable
+from cutwatch.gateway.feeds import Feeds, NetworkFeed
+from cutwatch.gateway.history import History
+from cutwatch.gateway.quality import QualityReader
+from cutwatch.gateway.reasons import conclude, status_of
+from cutwatch.gateway.state import SharedState
+from cutwatch.gateway.timeline import Mark
+from cutwatch.gateway.tools import Tools
+from cutwatch.runtime.calls import Call
+from cutwatch.runtime.plant import LoadedProfile
+from cutwatch.v1 import decision_pb2 as pb
+
+STALE = pb.Reason(code=pb.REASON_CODE_LATE, text="the window was too old to judge when it came")
+NO_MODEL = pb.Reason(code=pb.REASON_CODE_NO_MODEL, text="the profile names no bundle to judge by")
+
+
+@dataclass(slots=True)
+class Draft:
+    """A decision that lacks only its tool state and its status."""
+
+    decision: pb.Decision
+    reasons: list[pb.Reason]
+    alarm: pb.Alarm | None = None
+
+
+class Decider:
+    def __init__(
+        self,
+        profile: LoadedProfile,
+        feeds: Feeds,
+        state: SharedState,
+        history: History,
+        tools: Tools,
+    ) -> None:
+        self._layout, self._simulated = profile.layout, profile.settings.simulated
+        self._feeds, self._state, self._history, self._tools = feeds, state, history, tools
+        self._quality = (
+            QualityReader(profile.quality, profile.settings.accept) if profile.quality else None
+        )
+        self._watch = (
+            AnomalyWatch(profile.anomaly, self._layout, state) if profile.anomaly else None
+        )
+        self._has_model = bool(feeds.quality or feeds.anomaly or feeds.wear)
+        self.cuts = CutTracker(profile, feeds, state, self._quality)
+
+    def apply(self, mark: Mark) -> None:
+        state = self._state.now
+        if mark.origin_ns is not None:
+            state.origin_ns = mark.origin_ns
+        if mark.context is not None:
+            state.context.CopyFrom(mark.context)
+        for name in mark.replaced_tools:
+            tool = name or state.context.tool
+            self.cuts.close_for_new_tool(tool)
+            self._tools.replace(tool)
+            for pending in state.pending:
+                pending.updates_tool &= pending.report.context.tool != tool
+
+    def draft(self, decision: pb.Decision, hop: int, run: Run, segmentation: Call) -> Draft:
+        self._identify(decision, hop)
+        draft = Draft(decision, self._history.faults(hop, hop + 1))
+        if segmentation.failure:
+            draft.reasons.append(segmentation.failure)
+        else:
+            decision.phase = segmentation.result.phases[hop - run.hops.start]
+        if decision.phase == pb.PHASE_UNSPECIFIED:
+            draft.reasons += self._feeds.segmentation.obstacles(
+                self._history, hop, decision.context
+            )
+        self.cuts.follow(decision)
+        if hop >= self._feeds.first_hop:
+            self._add_quality(draft, run)
+            self._add_anomaly(draft, run)
+        if run.stale:
+            draft.reasons.append(STALE)
+        if not self._has_model:
+            draft.reasons.append(NO_MODEL)
+        self.cuts.tally(decision, draft.reasons)
+        return draft
+
+    def finish(self, draft: Draft) -> None:
+        decision, reasons = draft.decision, draft.reasons
+        if self._feeds.wear:
+            reasons += self._tools.describe(decision)
+        conclude(decision, reasons)
+        decision.able_to_monitor = all(status_of(r) != pb.STATUS_CANNOT_JUDGE for r in reasons)
+
+    def _identify(self, decision: pb.Decision, hop: int) -> None:
+        state = self._state.now
+        decision.machine, decision.stream_id, decision.hop = state.machine, state.stream_id, hop
+        decision.time_ns = state.origin_ns + (hop + 1) * self._layout.hop_ms * 10**6
+        decision.simulated = self._simulated
+        if state.HasField("context"):
+            decision.context.CopyFrom(state.context)
+        for group in self._layout.groups:
+            decision.samples.add(
+                rate_hz=group.rate_hz, start=group.edge(hop), end=group.edge(hop + 1)
+            )
+
+    def _add_quality(self, draft: Draft, run: Run) -> None:
+        feed, decision = self._feeds.quality, draft.decision
+        if feed is None or self._quality is None:
+            return
+        if faults := feed.faults(self._history, decision.hop):
+            draft.reasons += faults
+            return
+        row = _answer(draft, run, run.quality, "probabilities")
+        if row is None or not _finite(draft, feed, row):
+            return
+        self._quality.describe(decision.quality, row, idle=decision.phase == pb.PHASE_IDLE)
+        # A window that reaches out of the cut says little about the part.
+        if self.cuts.holds_window(decision, feed.oldest_hop(decision.hop)):
+            self.cuts.add_quality(row)
+            draft.reasons += self._quality.objections(decision.quality)
+
+    def _add_anomaly(self, draft: Draft, run: Run) -> None:
+        feed, decision = self._feeds.anomaly, draft.decision
+        if feed is None or self._watch is None:
+            return
+        faults = feed.faults(self._history, decision.hop)
+        draft.reasons += faults
+        if row := _answer(draft, run, run.anomaly, "scores"):
+            lost = unreadable(faults)
+            scores = {c: s for c, s in zip(feed.channels, row, strict=True) if c not in lost}
+            if scores and _finite(draft, feed, list(scores.values())):
+                draft.alarm = self._watch.judge(decision, scores, trusted=not faults)
+        evidence = self._state.now.evidence
+        if evidence.HasField("raised"):
+            decision.alarm_id = evidence.raised.alarm_id
+            draft.reasons.append(evidence.raised.reason)
+        elif decision.anomaly.region in REGION_REASONS:
+            draft.reasons.append(REGION_REASONS[decision.anomaly.region])
+
+
+def _answer(draft: Draft, run: Run, call: Call | None, field: str) -> list[float] | None:
+    """A network's outputs for the draft's hop. No call means a stale run or unreadable inputs."""
+    if call is None:
+        return None
+    if call.failure:
+        draft.reasons.append(call.failure)
+        return None
+    rows = unpack(getattr(call.result, field), 1).reshape(len(run.hops), -1)
+    row: list[float] = rows[draft.decision.hop - run.hops.start].tolist()
+    return row
+
+
+def _finite(draft: Draft, feed: NetworkFeed, values: list[float]) -> bool:
+    if math.isfinite(sum(values)):
+        return True
+    text = f"bundle {feed.version} gave NaN for this window"
+    draft.reasons.append(pb.Reason(code=pb.REASON_CODE_SERVICE_FAILED, text=text))
+    return False

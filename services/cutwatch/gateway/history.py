@@ -1,0 +1,74 @@
+"""A stream's recent calibrated samples, and their faults."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from cutwatch.client.packing import Samples, unpack
+from cutwatch.runtime.layout import Layout, RateGroup
+from cutwatch.v1 import decision_pb2 as pb
+from cutwatch.v1.signal_ingest_pb2 import IngestResult
+
+
+class _Rows:
+    """The samples of one rate, addressed by their index in the stream."""
+
+    def __init__(self, first_index: int, columns: int) -> None:
+        self.keep_from = self._origin = self._end = first_index
+        self._buffer = np.empty((0, columns), np.float32)
+
+    def append(self, rows: Samples) -> None:
+        if self._end + len(rows) - self._origin > len(self._buffer):
+            kept = self.between(self.keep_from, self._end)
+            self._buffer = np.empty((2 * (len(kept) + len(rows)), rows.shape[1]), np.float32)
+            self._buffer[: len(kept)] = kept
+            self._origin = self.keep_from
+        self._end += len(rows)
+        self._buffer[self._end - len(rows) - self._origin : self._end - self._origin] = rows
+
+    def between(self, start: int, end: int) -> Samples:
+        if start < self.keep_from or end > self._end:
+            raise IndexError(f"samples {start} to {end} are not held")
+        return self._buffer[start - self._origin : end - self._origin]
+
+
+class History:
+    def __init__(self, layout: Layout, first_hop: int) -> None:
+        self._groups = layout.groups
+        self._rows = [_Rows(group.edge(first_hop), len(group.channels)) for group in self._groups]
+        self._faults: dict[int, list[pb.Reason]] = {}
+        self.first_hop = self.end_hop = first_hop
+
+    def add(self, result: IngestResult) -> None:
+        self.end_hop = result.state.next_hop
+        for group, rows, data in zip(self._groups, self._rows, result.samples, strict=False):
+            rows.append(unpack(data, len(group.channels)))
+        for fault in result.faults:
+            # A copy, since a part of a message keeps the whole batch in memory.
+            reason = pb.Reason()
+            reason.CopyFrom(fault.reason)
+            self._faults.setdefault(fault.hop, []).append(reason)
+
+    def samples(self, group: RateGroup, start: int, end: int) -> Samples:
+        return self._rows[group.index].between(start, end)
+
+    def faults(
+        self, first_hop: int, end_hop: int, channels: Collection[str] | None = None
+    ) -> list[pb.Reason]:
+        if not self._faults:
+            return []
+        return [
+            reason
+            for hop in range(first_hop, end_hop)
+            for reason in self._faults.get(hop, ())
+            if channels is None or reason.channel in channels
+        ]
+
+    def forget_before(self, hop: int) -> None:
+        if hop <= self.first_hop:
+            return
+        for old in range(self.first_hop, hop):
+            self._faults.pop(old, None)
+        self.first_hop = hop
+        for group, rows in zip(self._groups, self._rows, strict=True):
+            rows.keep_from = group.edge(hop)

@@ -1,0 +1,122 @@
+"""What outlasts a stream: who owns each live machine, its tools, and its subscribers."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import contextmanager
+
+import grpc
+
+from cutwatch.gateway.errors import StreamError, check_name
+from cutwatch.gateway.tools import Tools
+from cutwatch.runtime import limits
+from cutwatch.runtime.plant import LoadedProfile, Plant
+from cutwatch.v1 import decision_pb2 as pb
+from cutwatch.v1.gateway_pb2 import SubscribeResponse
+
+SUBSCRIBER_BACKLOG = 1024  # responses: about 100 s of a machine
+REMEMBERED_STREAMS = 16
+
+
+class Subscription:
+    def __init__(self) -> None:
+        self._queue: asyncio.Queue[SubscribeResponse] = asyncio.Queue(SUBSCRIBER_BACKLOG)
+        self._overflowed = False
+
+    def offer(self, response: SubscribeResponse) -> None:
+        """Never waits, so a slow reader cannot hold up the machine."""
+        self._overflowed |= self._queue.full()
+        if not self._overflowed:
+            self._queue.put_nowait(response)
+
+    async def responses(self) -> AsyncIterator[SubscribeResponse]:
+        while not self._overflowed:
+            yield await self._queue.get()
+        raise StreamError(
+            "The subscriber fell too far behind; subscribe again.",
+            grpc.StatusCode.RESOURCE_EXHAUSTED,
+        )
+
+
+class Machine:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.tools: Tools | None = None
+        self._stream_id = ""
+        self._owner: asyncio.Task[None] | None = None
+        self._fenced: deque[str] = deque(maxlen=REMEMBERED_STREAMS)
+        self._subscriptions: set[Subscription] = set()
+
+    def claim(self, stream_id: str, owner: asyncio.Task[None]) -> None:
+        """Cancels the stream that had the machine. One that was fenced cannot come back."""
+        if stream_id in self._fenced:
+            raise self.fenced_error()
+        if self._stream_id not in ("", stream_id):
+            self._fenced.append(self._stream_id)
+        if self._owner:
+            self._owner.cancel()
+        self._stream_id, self._owner = stream_id, owner
+        owner.add_done_callback(self._release)
+
+    def _release(self, owner: asyncio.Task[None]) -> None:
+        if self._owner is owner:
+            self._owner = None
+
+    def fenced_error(self) -> StreamError:
+        return StreamError(f"A newer stream has taken {self.name}.", grpc.StatusCode.ABORTED)
+
+    def publish(self, outputs: Sequence[pb.Output]) -> None:
+        if self._subscriptions and outputs:
+            response = SubscribeResponse(outputs=outputs)
+            for subscription in self._subscriptions:
+                subscription.offer(response)
+
+    @contextmanager
+    def subscribed(self) -> Iterator[Subscription]:
+        if len(self._subscriptions) >= limits.MAX_SUBSCRIBERS:
+            raise _too_many(limits.MAX_SUBSCRIBERS, f"subscribers to {self.name}")
+        self._subscriptions.add(subscription := Subscription())
+        try:
+            yield subscription
+        finally:
+            self._subscriptions.remove(subscription)
+
+
+class Machines:
+    def __init__(self, plant: Plant) -> None:
+        self._plant = plant
+        self._machines: dict[str, Machine] = {}
+        self._streams = 0
+
+    def profile_of(self, name: str) -> LoadedProfile:
+        check_name("machine's name", name)
+        if profile := self._plant.profile_of(name):
+            return profile
+        raise StreamError(
+            f"Unknown machine {name}; add it under `machines` in the gateway's configuration.",
+            grpc.StatusCode.NOT_FOUND,
+        )
+
+    def get(self, name: str) -> Machine:
+        if name not in self._machines:
+            self.profile_of(name)
+            if len(self._machines) >= limits.MAX_MACHINES:
+                raise _too_many(limits.MAX_MACHINES, "machines")
+            self._machines[name] = Machine(name)
+        return self._machines[name]
+
+    @contextmanager
+    def admitted(self) -> Iterator[None]:
+        if self._streams >= limits.MAX_STREAMS:
+            raise _too_many(limits.MAX_STREAMS, "streams")
+        self._streams += 1
+        try:
+            yield
+        finally:
+            self._streams -= 1
+
+
+def _too_many(limit: int, what: str) -> StreamError:
+    return StreamError(
+        f"The gateway is at its limit of {limit} {what}.", grpc.StatusCode.RESOURCE_EXHAUSTED
+    )

@@ -1,0 +1,205 @@
+"""One stream, from its chunks to its outputs."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+
+import grpc
+
+from cutwatch.gateway import opening as opening_checks
+from cutwatch.gateway.caller import Caller, add_stages, microseconds
+from cutwatch.gateway.cuts import oldest_needed_hop
+from cutwatch.gateway.decisions import Decider
+from cutwatch.gateway.dispatch import Dispatcher, Run
+from cutwatch.gateway.errors import StreamError
+from cutwatch.gateway.feeds import Feeds
+from cutwatch.gateway.history import History
+from cutwatch.gateway.intake import Intake
+from cutwatch.gateway.observer import Observer, Passage
+from cutwatch.gateway.state import SharedState
+from cutwatch.gateway.timeline import Mark, Timeline
+from cutwatch.gateway.tools import Tools
+from cutwatch.gateway.wear import WearJudge
+from cutwatch.runtime import limits
+from cutwatch.runtime.calls import Backends, Call
+from cutwatch.runtime.catalog import SEGMENTATION
+from cutwatch.runtime.plant import LoadedProfile
+from cutwatch.v1 import decision_pb2 as pb
+from cutwatch.v1.checkpoint_pb2 import Checkpoint
+from cutwatch.v1.gateway_pb2 import STREAM_MODE_LIVE, Ack, MonitorResponse, Open, Opened
+from cutwatch.v1.signal_pb2 import Chunk
+
+Send = Callable[[MonitorResponse], Awaitable[None]]
+
+# Enough that the other models go on while one runs out its deadline.
+LIVE_RUNS_AHEAD = 16
+REPLAY_RUNS_AHEAD = 3
+ACK_EVERY_S = 1
+# Segmentation is cheap and later hops depend on it, so it gets this long even for stale ones.
+SEGMENTATION_GRACE_NS = 90 * 10**6
+
+
+class Pipeline:
+    """Four tasks: read chunks; ingest and dispatch them; decide in order; report cuts."""
+
+    def __init__(
+        self,
+        opening: Open,
+        profile: LoadedProfile,
+        backends: Backends,
+        observer: Observer,
+        tools: Tools | None = None,
+    ) -> None:
+        """`tools` is what the gateway knows of a live machine. Else the checkpoint's are used."""
+        opening_checks.check_opening(opening)
+        channels = opening_checks.client_channels(opening, profile)
+        state = opening_checks.starting_state(opening, profile)
+        self._state = SharedState(state)
+        self._layout = layout = profile.layout
+        self._feeds = feeds = Feeds(profile)
+        self._observer = observer
+        self._live = opening.mode == STREAM_MODE_LIVE
+        self._caller = caller = Caller(backends, opening.machine, self._live)
+        self.tools = tools or Tools(Checkpoint(tools=state.tools).tools)
+        state.ClearField("tools")
+        self._history = history = History(layout, oldest_needed_hop(state, feeds))
+        self._timeline = Timeline()
+        columns = opening_checks.columns_of(channels, profile)
+        self._intake = Intake(profile, columns, state, history, self._timeline, caller)
+        self._dispatcher = Dispatcher(profile, feeds, history, caller, state.next_hop)
+        self._decider = Decider(profile, feeds, self._state, history, self.tools)
+        self._wear = WearJudge(feeds.wear, self._state, history, self.tools, caller)
+        self._end_hop = layout.fastest.hop_of(round(opening.duration_s * layout.fastest.rate_hz))
+        self._acked_hop = state.next_hop
+        self._runs: asyncio.Queue[Run | StreamError | None] = asyncio.Queue(
+            LIVE_RUNS_AHEAD if self._live else REPLAY_RUNS_AHEAD
+        )
+        self._reporter: asyncio.Task[None] | None = None
+        self.opened = Opened(
+            profile=profile.name,
+            channels=channels,
+            hop_ms=layout.hop_ms,
+            first_hop=feeds.first_hop,
+            max_chunk_bytes=limits.MAX_CHUNK_BYTES,
+        )
+
+    async def run(self, chunks: AsyncIterator[Chunk], send: Send) -> None:
+        """Returns when the chunks have ended and all is sent. Cancelling it sends no more."""
+        self._send_now, self._sending = send, asyncio.Lock()
+        try:
+            async with asyncio.TaskGroup() as self._tasks:
+                reader = self._tasks.create_task(self._intake.read(chunks))
+                self._tasks.create_task(self._dispatch())
+                await self._decide()
+                reader.cancel()
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    async def _dispatch(self) -> None:
+        try:
+            async for ingested in self._intake.hops():
+                for run in self._dispatcher.runs(ingested):
+                    await self._runs.put(run)
+        except StreamError as error:
+            await self._runs.put(error)
+        else:
+            await self._runs.put(None)
+
+    async def _decide(self) -> None:
+        while isinstance(item := await self._runs.get(), Run):
+            await self._decide_run(item)
+        if item is None or item.code != grpc.StatusCode.UNAVAILABLE:  # else it will be resumed
+            await self._wind_up()
+        if item:
+            raise item
+
+    async def _decide_run(self, run: Run) -> None:
+        state = self._state.now
+        marks = [self._timeline.take(hop) for hop in run.hops]
+        segmentation = self._segment(run, marks)
+        calls = [call for call in (segmentation, run.quality, run.anomaly) if call]
+        for call in calls:
+            await self._caller.finish(call)
+        if segmentation.result:
+            state.segmentation.CopyFrom(segmentation.result.state)
+        calls.insert(0, run.source.call)
+        response, passages = MonitorResponse(), []
+        eventful = False
+        for hop, mark in zip(run.hops, marks, strict=True):
+            queued = len(state.pending)
+            if mark:
+                self._decider.apply(mark)
+            delivered = hop >= self._feeds.first_hop
+            decision = response.outputs.add().decision if delivered else pb.Decision()
+            draft = self._decider.draft(decision, hop, run, segmentation)
+            if hop + 1 == self._end_hop:
+                self._decider.cuts.close_with_stream(whole=True)
+            if draft.alarm:
+                response.outputs.add(alarm=draft.alarm)
+            eventful |= bool(draft.alarm) or len(state.pending) > queued
+            # A replay waits, so that each verdict takes effect at the same hop every time.
+            while state.pending and not self._live:
+                passages.append(await self._wear.report_oldest(response.outputs.add().cut_report))
+            self._decider.finish(draft)
+            if delivered:
+                passages.append(self._timed(decision, run, calls))
+        state.next_hop = run.hops.stop
+        if eventful or state.next_hop - self._acked_hop >= self._layout.hops(ACK_EVERY_S):
+            self._acknowledge(response.ack)
+        await self._send(response, passages)
+        if self._state.now.pending and (self._reporter is None or self._reporter.done()):
+            self._reporter = self._tasks.create_task(self._report_cuts())
+
+    def _segment(self, run: Run, marks: list[Mark | None]) -> Call:
+        """Asked only now, since each job needs the state that the one before it returned."""
+        context, contexts = self._state.now.context, []
+        for mark in marks:
+            context = mark.context if mark and mark.context is not None else context
+            contexts.append(context)
+        state = self._state.now.segmentation
+        job = self._feeds.segmentation.job(self._history, run.hops, contexts, state)
+        deadline_ns = max(run.deadline_ns, time.monotonic_ns() + SEGMENTATION_GRACE_NS)
+        return self._caller.by_deadline(SEGMENTATION, job, 1, deadline_ns)
+
+    def _timed(self, decision: pb.Decision, run: Run, calls: list[Call]) -> Passage:
+        source, now_ns = run.source, time.monotonic_ns()
+        add_stages(decision, calls, source.arrived_ns)
+        decision.total_us = microseconds(now_ns - source.arrived_ns)
+        late = self._live and now_ns > run.deadline_ns
+        return Passage(decision, source.arrived_ns, calls, now_ns, source.traceparent, late)
+
+    def _acknowledge(self, ack: Ack) -> None:
+        state = self._state.now
+        self._acked_hop = state.next_hop
+        self._history.forget_before(oldest_needed_hop(state, self._feeds))
+        for group in self._layout.groups:
+            start, end = group.start(self._history.first_hop), group.edge(state.next_hop)
+            ack.needed.add(rate_hz=group.rate_hz, start=start, end=end)
+        # Serialised messages that follow one another read as one.
+        tools = Checkpoint(tools=self.tools.states)
+        ack.checkpoint = self._state.save() + tools.SerializeToString()
+
+    async def _report_cuts(self) -> None:
+        while self._state.now.pending:
+            response = MonitorResponse()
+            passage = await self._wear.report_oldest(response.outputs.add().cut_report)
+            await self._send(response, [passage])
+
+    async def _wind_up(self) -> None:
+        if self._history.end_hop < self._state.now.next_hop:
+            return  # resumed, but its samples never came again
+        self._decider.cuts.close_with_stream(whole=False)
+        for mark in self._timeline.take_rest():
+            self._decider.apply(mark)
+        if self._reporter:
+            await self._reporter
+        await self._report_cuts()
+
+    async def _send(self, response: MonitorResponse, passages: list[Passage]) -> None:
+        if not response.outputs and not response.HasField("ack"):
+            return
+        for passage in passages:
+            self._observer.before_sending(passage)
+        async with self._sending:
+            await self._send_now(response)
+        self._observer.after_sending(passages)

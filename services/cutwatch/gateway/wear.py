@@ -1,0 +1,82 @@
+"""Finishes queued cut reports with their wear verdict."""
+
+import time
+
+from cutwatch.gateway.caller import BYTES_PER_WEIGHT, Caller, add_stages
+from cutwatch.gateway.feeds import WearFeed
+from cutwatch.gateway.history import History
+from cutwatch.gateway.observer import Passage
+from cutwatch.gateway.reasons import conclude
+from cutwatch.gateway.state import SharedState
+from cutwatch.gateway.tools import Tools, worn
+from cutwatch.runtime.calls import Call
+from cutwatch.runtime.catalog import FEATURES, WEAR
+from cutwatch.v1 import decision_pb2 as pb
+from cutwatch.v1.checkpoint_pb2 import PendingCut
+from cutwatch.v1.tool_wear_classifier_pb2 import JudgeWearJob
+
+# Live, older cuts go unjudged beyond this, which bounds the samples kept for them.
+MAX_PENDING_CUTS = 32
+TOO_SHORT = pb.Reason(code=pb.REASON_CODE_CUT_TOO_SHORT, text="the cut is too short to judge wear")
+BACKLOG = pb.Reason(code=pb.REASON_CODE_LATE, text="cuts end faster than their wear is judged")
+
+
+class WearJudge:
+    def __init__(
+        self,
+        feed: WearFeed | None,
+        state: SharedState,
+        history: History,
+        tools: Tools,
+        caller: Caller,
+    ) -> None:
+        self._feed, self._state, self._history = feed, state, history
+        self._tools, self._caller = tools, caller
+
+    async def report_oldest(self, report: pb.CutReport) -> Passage:
+        """Fill in `report`. The cut stays in the checkpoint until then, to outlive a break."""
+        pending = self._state.now.pending[0]
+        passage = Passage(report, time.monotonic_ns(), [])
+        report.CopyFrom(pending.report)
+        report.ClearField("reasons")
+        reasons = list(pending.report.reasons)
+        if self._feed:
+            obstacles = self._obstacles(self._feed, pending) or await self._judge(
+                self._feed, pending, report, passage.calls
+            )
+            reasons += obstacles + worn(report.wear)
+            # Read again: the tool may have been replaced meanwhile.
+            if self._state.now.pending[0].updates_tool and obstacles != [TOO_SHORT]:
+                self._tools.record(report, obstacles[0] if obstacles else None)
+        del self._state.now.pending[0]
+        conclude(report, reasons)
+        add_stages(report, passage.calls, passage.started_ns)
+        passage.ended_ns = time.monotonic_ns()
+        return passage
+
+    def _obstacles(self, feed: WearFeed, pending: PendingCut) -> list[pb.Reason]:
+        start, end = pending.wear_from_hop, pending.report.end_hop
+        if pending.HasField("obstacle"):
+            return [*self._history.faults(start, end, feed.channels), pending.obstacle]
+        if end - start < feed.min_hops:
+            return [TOO_SHORT]
+        if len(self._state.now.pending) > MAX_PENDING_CUTS:
+            return [BACKLOG]
+        return self._history.faults(start, end, feed.channels)
+
+    async def _judge(
+        self, feed: WearFeed, pending: PendingCut, report: pb.CutReport, calls: list[Call]
+    ) -> list[pb.Reason]:
+        job = feed.job(self._history, range(pending.wear_from_hop, report.end_hop))
+        weight = 1 + sum(len(channel.samples) for channel in job.channels) // BYTES_PER_WEIGHT
+        calls.append(features := self._caller.patiently(FEATURES, job, weight))
+        await self._caller.finish(features)
+        if features.failure:
+            return [features.failure]
+        wear_job = JudgeWearJob(bundle_version=feed.version, features=features.result.values)
+        calls.append(wear := self._caller.patiently(WEAR, wear_job))
+        await self._caller.finish(wear)
+        if wear.failure:
+            return [wear.failure]
+        report.wear.CopyFrom(wear.result.verdict)
+        return []
