@@ -39,6 +39,21 @@ check-stubs: $(VENV)/.installed-dev
 	diff -r -x '*.proto' -x __init__.py -x __pycache__ -x py.typed \
 		build/stubs/cutwatch protos/cutwatch
 
+# The wear model is the reference workload's: ten features of four channels, with one EMD.
+WEAR_FEATURES := spindle_torque.mean spindle_torque.std z_torque.mean z_torque.std \
+	x_torque.mean x_torque.std vibration_z.rms vibration_z.crest_factor \
+	vibration_z.mean_frequency_hz vibration_z.envelope_energy_1
+
+demo-bundles: $(VENV)/.installed-dev
+	rm -rf build/demo
+	$(BIN)/cutwatch simulate turning --out build/demo/turning --passes 320
+	$(BIN)/cutwatch simulate faults --out build/demo/faults --passes 320
+	$(BIN)/cutwatch train quality build/demo/turning --out build/demo/bundles/quality
+	$(BIN)/cutwatch train anomaly build/demo/faults --out build/demo/bundles/anomaly
+	$(BIN)/cutwatch train wear build/demo/turning --out build/demo/bundles/wear \
+		$(addprefix --feature ,$(WEAR_FEATURES))
+	rm -rf $(BUNDLES) && mv build/demo/bundles $(BUNDLES)
+
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Cutwatch needs Python 3.11 or newer: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)

@@ -1,0 +1,3 @@
+from cutwatch.cli.main import main
+
+main()

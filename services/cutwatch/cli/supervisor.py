@@ -1,0 +1,159 @@
+"""Runs the seven services as child processes, restarts those that die, and leaves none behind."""
+
+import asyncio
+import contextlib
+import signal
+import socket
+import sys
+from collections.abc import AsyncIterator, Coroutine
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import grpc
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from cutwatch.cli.printing import stderr
+from cutwatch.client.errors import CutwatchError
+from cutwatch.runtime.catalog import GATEWAY, SERVICES
+from cutwatch.runtime.plant import read_plant
+from cutwatch.runtime.server import HOST
+
+START_WAIT_S = 120
+STOP_WAIT_S = 5
+RESTART_PAUSE_S = 0.5
+POLL_S = 0.05
+
+
+@dataclass(frozen=True)
+class Addresses:
+    services: dict[str, str]
+    metrics: str
+
+    @property
+    def gateway(self) -> str:
+        return self.services[GATEWAY]
+
+
+class _Child:
+    def __init__(self, name: str, arguments: list[str]) -> None:
+        self.name, self._arguments = name, arguments
+
+    async def start(self) -> None:
+        self.process = await asyncio.create_subprocess_exec(
+            # -P keeps the user's folder off the import path.
+            *(sys.executable, "-P", "-m", "cutwatch.cli", "serve", self.name, *self._arguments),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=sys.stderr,
+            start_new_session=True,  # Ctrl-C reaches only us, and we stop them in order
+        )
+
+    async def keep_running(self) -> None:
+        while True:
+            code = await self.process.wait()
+            stderr.print(f"{self.name} stopped with status {code}; restarting it.")
+            await asyncio.sleep(RESTART_PAUSE_S)
+            await self.start()
+
+    async def stop(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            self.process.terminate()
+            try:
+                await asyncio.wait_for(self.process.wait(), STOP_WAIT_S)
+            except TimeoutError:
+                self.process.kill()
+                await self.process.wait()
+
+
+@contextlib.asynccontextmanager
+async def running_services(
+    config: Path, port: int = 0, metrics_port: int = 0, threads: int = 1
+) -> AsyncIterator[Addresses]:
+    """Enters once the gateway has reached every service."""
+    read_plant(config)  # so that a mistake is reported once, not by all seven
+    port, metrics_port, *inner_ports = _claim_ports([port, metrics_port, *[0] * len(SERVICES)])
+    ports = {GATEWAY: port, **dict(zip(SERVICES, inner_ports, strict=True))}
+    addresses = Addresses(
+        {name: f"{HOST}:{number}" for name, number in ports.items()},
+        f"http://{HOST}:{metrics_port}/metrics",
+    )
+    shared = ["--supervised", f"--config={config}", f"--threads={threads}"]
+    wiring = [f"--replica={name}={addresses.services[name]}" for name in SERVICES]
+    wiring.append(f"--metrics-port={metrics_port}")
+    children: list[_Child] = []
+    keepers: list[asyncio.Task[None]] = []
+    try:
+        for name, number in ports.items():
+            child = _Child(
+                name, [*shared, f"--port={number}", *(wiring if name == GATEWAY else [])]
+            )
+            await child.start()
+            children.append(child)
+        await _wait_until_serving(addresses.gateway, children)
+        keepers = [asyncio.create_task(child.keep_running()) for child in children]
+        yield addresses
+    finally:
+        for keeper in keepers:
+            keeper.cancel()
+        # The gateway goes first, so that it does not mourn the others.
+        for group in (children[:1], children[1:]):
+            await asyncio.gather(*(child.stop() for child in group))
+
+
+def _claim_ports(wanted: list[int]) -> list[int]:
+    """Checks the ports that are given, and finds a free one for each 0."""
+    with contextlib.ExitStack() as held:
+        ports = []
+        for port in wanted:
+            try:
+                ports.append(
+                    held.enter_context(socket.create_server((HOST, port))).getsockname()[1]
+                )
+            except OSError as error:
+                raise CutwatchError(
+                    f"Port {port} is in use or not allowed; choose another."
+                ) from error
+        return ports
+
+
+async def _wait_until_serving(gateway: str, children: list[_Child]) -> None:
+    options = [
+        ("grpc.enable_http_proxy", 0),
+        ("grpc.initial_reconnect_backoff_ms", 100),
+        ("grpc.max_reconnect_backoff_ms", 100),
+    ]
+    async with grpc.aio.insecure_channel(gateway, options) as channel:
+        health: Any = health_pb2_grpc.HealthStub(channel)
+        for _ in range(round(START_WAIT_S / POLL_S)):
+            for child in children:
+                if child.process.returncode is not None:
+                    raise CutwatchError(f"{child.name} could not start; its message is above.")
+            with contextlib.suppress(grpc.aio.AioRpcError):
+                answer = await health.Check(health_pb2.HealthCheckRequest(), timeout=1)
+                if answer.status == health_pb2.HealthCheckResponse.SERVING:
+                    return
+            await asyncio.sleep(POLL_S)
+    raise CutwatchError(f"The services did not start within {START_WAIT_S} s.")
+
+
+def run_until_stopped(work: Coroutine[Any, Any, None]) -> bool:
+    """Run `work`, and let it clean up after Ctrl-C or SIGTERM. False if it was stopped so."""
+
+    async def stoppable() -> bool:
+        task = asyncio.create_task(work)
+
+        def stop() -> None:
+            if not task.cancelling():  # a second Ctrl-C must not cut the clean-up short
+                task.cancel()
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stop)
+        await asyncio.wait([task])
+        if not task.cancelled():
+            task.result()
+        return not task.cancelled()
+
+    try:
+        return asyncio.run(stoppable())
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
