@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PROTOC = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m grpc_tools.protoc -Iprotos
 BUNDLES := services/cutwatch/demo/bundles
 
-.PHONY: demo test install lint stubs check-stubs demo-bundles bench
+.PHONY: demo test test-install install lint stubs check-stubs demo-bundles bench
 
 demo: $(VENV)/.installed
 	$(BIN)/cutwatch demo $(ARGS)
@@ -53,6 +53,13 @@ demo-bundles: $(VENV)/.installed-dev
 	$(BIN)/cutwatch train wear build/demo/turning --out build/demo/bundles/wear \
 		$(addprefix --feature ,$(WEAR_FEATURES))
 	rm -rf $(BUNDLES) && mv build/demo/bundles $(BUNDLES)
+
+test-install: $(VENV)/.installed-dev
+	$(BIN)/pytest -m install
+
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.live
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Cutwatch needs Python 3.11 or newer: try make PYTHON=python3.11")'

@@ -19,10 +19,12 @@ RETRY_PAUSE_S = 0.1
 MAX_UNREAD = 100_000  # over two hours of decisions
 REMEMBERED_KEYS = 4096
 BREAKS = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+# When a write meets a broken call, grpc.aio reports INTERNAL with these words, hiding the cause.
+FAILED_WRITE = "Internal error from Core"
 
 
 def as_error(code: grpc.StatusCode, details: str | None, address: str) -> CutwatchError:
-    if code in BREAKS:
+    if code in BREAKS or details == FAILED_WRITE:
         return UnreachableError(f"The gateway at {address} is unavailable: {details}")
     return RefusedError(code, details or code.name)
 
@@ -96,7 +98,7 @@ class Connection:
     async def _write(self, call: Any) -> None:
         self._opening.checkpoint = self._backlog.checkpoint
         # When a write fails, the reader learns why.
-        with contextlib.suppress(grpc.aio.BaseError, asyncio.InvalidStateError):
+        with contextlib.suppress(grpc.RpcError, grpc.aio.BaseError, asyncio.InvalidStateError):
             await call.write(MonitorRequest(open=self._opening))
             await self.until(lambda: self.connected)
             while True:

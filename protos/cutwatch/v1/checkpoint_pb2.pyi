@@ -67,6 +67,7 @@ class OpenCut(_message.Message):
     QUALITY_WINDOWS_FIELD_NUMBER: _builtins.int
     REPORTED_HOP_FIELD_NUMBER: _builtins.int
     SEEN_FROM_HOP_FIELD_NUMBER: _builtins.int
+    CUT_OFF_FIELD_NUMBER: _builtins.int
     confirmed: _builtins.bool
     """Segmentation has called it a cut."""
     quality_windows: _builtins.int
@@ -75,6 +76,8 @@ class OpenCut(_message.Message):
     """Where its last report ended."""
     seen_from_hop: _builtins.int
     """From this hop on, the phase of every hop was known."""
+    cut_off: _builtins.bool
+    """The stream started or stopped within it, which is no fault of the machine's."""
     @_builtins.property
     def report(self) -> _decision_pb2.CutReport:
         """The report so far."""
@@ -92,10 +95,11 @@ class OpenCut(_message.Message):
         quality_windows: _builtins.int = ...,
         reported_hop: _builtins.int = ...,
         seen_from_hop: _builtins.int = ...,
+        cut_off: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["report", b"report"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmed", b"confirmed", "quality_sums", b"quality_sums", "quality_windows", b"quality_windows", "report", b"report", "reported_hop", b"reported_hop", "seen_from_hop", b"seen_from_hop"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmed", b"confirmed", "cut_off", b"cut_off", "quality_sums", b"quality_sums", "quality_windows", b"quality_windows", "report", b"report", "reported_hop", b"reported_hop", "seen_from_hop", b"seen_from_hop"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

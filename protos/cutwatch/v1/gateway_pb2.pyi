@@ -66,7 +66,9 @@ class Open(_message.Message):
     checkpoint: _builtins.bytes
     """To resume: the checkpoint of the last Ack."""
     duration_s: _builtins.float
-    """A recording's length, if known. Its last decision then includes the wear of its last cut."""
+    """A recording's length, if known. Its ends are then also the ends of any cut that reaches them,
+    and in a replay its last decision includes the wear of its last cut.
+    """
     @_builtins.property
     def channels(self) -> _containers.RepeatedCompositeFieldContainer[_signal_pb2.Channel]:
         """The profile's channels, in the order of your columns. Rate and unit are checked where given.

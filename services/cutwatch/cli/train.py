@@ -4,7 +4,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from cutwatch.cli.printing import print_json, stdout
+from cutwatch.cli.printing import print_json, stderr, stdout
 from cutwatch.runtime.bundles import Bundle, Manifest, check_free
 from cutwatch.training.job import Job, TrainingError
 
@@ -18,6 +18,9 @@ def run(kind: str, job: Job, as_json: bool) -> None:
     job.out.parent.mkdir(parents=True, exist_ok=True)  # fail now, not after minutes of training
     bundle: Bundle[Manifest] = import_module(f"cutwatch.training.{kind}").train(job)
     manifest = bundle.manifest
+    scores: dict[str, Any] = manifest.evaluation.scores
+    if "accuracy" in scores and scores["accuracy"] <= scores["accuracy_of_commonest_class"]:
+        stderr.print("On data kept out, this model is no better than a constant guess.")
     if as_json:
         facts = {"bundle": str(bundle.path), "version": bundle.version}
         print_json({**facts, "simulated": manifest.signals.simulated, **dict(manifest.evaluation)})
@@ -27,7 +30,7 @@ def run(kind: str, job: Job, as_json: bool) -> None:
         f"Wrote {bundle.path}, version {bundle.version}, which reads {', '.join(manifest.inputs)}."
     )
     stdout.print(f"Scores on {data} kept out of training ({manifest.evaluation.split}):")
-    _print_scores(manifest.evaluation.scores, "  ")
+    _print_scores(scores, "  ")
 
 
 def _print_scores(scores: dict[str, Any], indent: str) -> None:

@@ -33,10 +33,12 @@ class CutTracker:
         feeds: Feeds,
         state: SharedState,
         quality: QualityReader | None,
+        is_recording: bool,
     ) -> None:
         self._profile, self._feeds, self._state, self._quality = profile, feeds, state, quality
         rule = profile.settings.segmentation
-        self._always = isinstance(rule, AlwaysRule)
+        # Otherwise a stream may start or stop in the middle of a cut.
+        self._stream_bounds_cuts = is_recording or isinstance(rule, AlwaysRule)
         cut_s = rule.cut_s if isinstance(rule, AlwaysRule) else None
         self._max_hops = profile.layout.hops(cut_s) if cut_s else None
 
@@ -65,6 +67,8 @@ class CutTracker:
 
     def _open(self, decision: pb.Decision) -> None:
         cut, hop = self._state.now.cut, decision.hop
+        cut.cut_off = hop == 0 and not self._stream_bounds_cuts
+        start_lost = cut.cut_off or self._state.now.phase_lost
         cut.report.CopyFrom(
             pb.CutReport(
                 cut_id=f"{decision.machine}/{decision.stream_id}/cut-{hop}",
@@ -72,11 +76,11 @@ class CutTracker:
                 stream_id=decision.stream_id,
                 start_hop=hop,
                 context=decision.context,
-                incomplete=self._state.now.phase_lost,
+                incomplete=start_lost,
                 simulated=decision.simulated,
             )
         )
-        cut.reported_hop, cut.seen_from_hop = hop, hop + self._state.now.phase_lost
+        cut.reported_hop, cut.seen_from_hop = hop, hop + start_lost
 
     def holds_window(self, decision: pb.Decision, oldest_hop: int) -> bool:
         """Whether a window that reaches back to `oldest_hop` lies wholly inside the cut."""
@@ -112,15 +116,12 @@ class CutTracker:
             self._queue_report(final=True)
         self._state.now.ClearField("cut")
 
-    def close_with_stream(self, whole: bool) -> None:
-        """A stream's end is a cut's end where it is a recording's, or nothing else ends cuts."""
-        cut_off = self._is_open and self._state.now.cut.confirmed and not (whole or self._always)
-        if cut_off:
-            self._state.now.cut.report.incomplete = True
-            self._state.now.cut.seen_from_hop = self._state.now.cut.report.end_hop
+    def close_with_stream(self) -> None:
+        state = self._state.now
+        if self._is_open and not self._stream_bounds_cuts:
+            state.cut.report.incomplete = state.cut.cut_off = True
+            state.cut.seen_from_hop = state.cut.report.end_hop
         self.close()
-        if cut_off:
-            self._state.now.pending[-1].updates_tool = False
 
     def close_for_new_tool(self, tool: str) -> None:
         if self._is_open and self._state.now.cut.report.context.tool == tool:
@@ -133,6 +134,7 @@ class CutTracker:
         )
         if pending.wear_from_hop < cut.seen_from_hop:
             pending.obstacle.CopyFrom(INCOMPLETE)
+            pending.updates_tool = not cut.cut_off
         report = pending.report
         report.final = final
         if report.incomplete:

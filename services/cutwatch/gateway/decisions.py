@@ -39,6 +39,7 @@ class Decider:
         state: SharedState,
         history: History,
         tools: Tools,
+        is_recording: bool,
     ) -> None:
         self._layout, self._simulated = profile.layout, profile.settings.simulated
         self._feeds, self._state, self._history, self._tools = feeds, state, history, tools
@@ -49,7 +50,7 @@ class Decider:
             AnomalyWatch(profile.anomaly, self._layout, state) if profile.anomaly else None
         )
         self._has_model = bool(feeds.quality or feeds.anomaly or feeds.wear)
-        self.cuts = CutTracker(profile, feeds, state, self._quality)
+        self.cuts = CutTracker(profile, feeds, state, self._quality, is_recording)
 
     def apply(self, mark: Mark) -> None:
         state = self._state.now

@@ -1,7 +1,5 @@
 """Checks a stream's first message against the machine's profile."""
 
-import math
-
 import grpc
 from google.protobuf.message import DecodeError
 
@@ -11,13 +9,15 @@ from cutwatch.runtime.plant import LoadedProfile
 from cutwatch.v1 import gateway_pb2, signal_pb2
 from cutwatch.v1.checkpoint_pb2 import Checkpoint
 
+MAX_DURATION_S = 1e9
+
 
 def check_opening(opening: gateway_pb2.Open) -> None:
     check_name("stream_id", opening.stream_id)
     if opening.mode not in (gateway_pb2.STREAM_MODE_LIVE, gateway_pb2.STREAM_MODE_REPLAY):
         raise StreamError("The stream's mode must be LIVE or REPLAY.")
-    if not (math.isfinite(opening.duration_s) and opening.duration_s >= 0):
-        raise StreamError("The stream's duration_s must be 0 or more.")
+    if not 0 <= opening.duration_s <= MAX_DURATION_S:
+        raise StreamError(f"The stream's duration_s must be from 0 to {MAX_DURATION_S:g}.")
 
 
 def profile_channels(profile: LoadedProfile) -> list[signal_pb2.Channel]:

@@ -67,7 +67,9 @@ class Pipeline:
         columns = opening_checks.columns_of(channels, profile)
         self._intake = Intake(profile, columns, state, history, self._timeline, caller)
         self._dispatcher = Dispatcher(profile, feeds, history, caller, state.next_hop)
-        self._decider = Decider(profile, feeds, self._state, history, self.tools)
+        self._decider = Decider(
+            profile, feeds, self._state, history, self.tools, opening.duration_s > 0
+        )
         self._wear = WearJudge(feeds.wear, self._state, history, self.tools, caller)
         self._end_hop = layout.fastest.hop_of(round(opening.duration_s * layout.fastest.rate_hz))
         self._acked_hop = state.next_hop
@@ -133,7 +135,7 @@ class Pipeline:
             decision = response.outputs.add().decision if delivered else pb.Decision()
             draft = self._decider.draft(decision, hop, run, segmentation)
             if hop + 1 == self._end_hop:
-                self._decider.cuts.close_with_stream(whole=True)
+                self._decider.cuts.close_with_stream()
             if draft.alarm:
                 response.outputs.add(alarm=draft.alarm)
             eventful |= bool(draft.alarm) or len(state.pending) > queued
@@ -188,7 +190,7 @@ class Pipeline:
     async def _wind_up(self) -> None:
         if self._history.end_hop < self._state.now.next_hop:
             return  # resumed, but its samples never came again
-        self._decider.cuts.close_with_stream(whole=False)
+        self._decider.cuts.close_with_stream()
         for mark in self._timeline.take_rest():
             self._decider.apply(mark)
         if self._reporter:

@@ -25,6 +25,7 @@ MAX_ATTEMPTS = 3
 REPLY_TIMEOUT_S = 30
 SLOW_REPLY_TIMEOUT_S = 900
 RECONNECT_PAUSE_S = 0.05
+BREAKS = (grpc.RpcError, grpc.aio.BaseError, asyncio.InvalidStateError, EOFError, TimeoutError)
 CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", MAX_BATCH_BYTES),
     ("grpc.enable_http_proxy", 0),
@@ -121,7 +122,7 @@ class _Link:
                 stream = method()
                 try:
                     await self._pump(stream)
-                except (grpc.aio.BaseError, asyncio.InvalidStateError, EOFError, TimeoutError):
+                except BREAKS:
                     orphans = [*self._in_flight, *self._urgent, *self._patient]
                     self._in_flight, self._urgent, self._patient = [], deque(), deque()
                     self._replicas.link_down(self, orphans)
