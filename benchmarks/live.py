@@ -61,9 +61,10 @@ def main():
             latencies_s, judged = asyncio.run(cell(up.gateway, signals[:count]))
             cpu_ms = 1000 * (cpu_s(up) - before_s) / len(judged)
         p50, p99 = 1000 * np.quantile(latencies_s, [0.5, 0.99])
+        unjudged = int((1 - judged).sum())
         print(
             f"| {count} | {'dead' if env else 'none'} | {p50:.1f} ms | {p99:.1f} ms "
-            f"| {cpu_ms:.2f} ms ({cpu_ms / bare_ms:.1f}x) | {int((1 - judged).sum())} of {len(judged)} |"
+            f"| {cpu_ms:.2f} ms ({cpu_ms / bare_ms:.1f}x) | {unjudged} of {len(judged)} |"
         )
 
 

@@ -21,6 +21,7 @@ from tests.support.signals import (
     stream_all,
 )
 
+WORN = lathe_signal(12.8, vb_mm=0.33)
 SIGNAL = lathe_signal(12.8, vb_mm=0.33, fault=Fault.CHATTER, fault_s=(5.6, 6.8))
 
 
@@ -54,13 +55,13 @@ def test_a_replay_outlives_any_process_unchanged(up, client, victim):
 
 def test_a_live_stream_resumes_with_its_tool_its_context_and_its_open_cut(up, client):
     with client.stream("sim-lathe-resumed") as stream:
-        stream.send(SIGNAL[:4500], context=Context(tool="T4"))
+        stream.send(WORN[:4500], context=Context(tool="T4"))
         outputs = read_until(stream, 44)
         outputs += [] if reports(outputs) else [stream.receive()]
-        stream.send(SIGNAL[4500:6000])
+        stream.send(WORN[4500:6000])
         outputs += read_until(stream, 59)
         up.service("gateway").kill()
-        stream.send(SIGNAL[6000:])
+        stream.send(WORN[6000:])
         stream.finish()
         outputs += stream.outputs()
     assert [decision.hop for decision in decisions(outputs)] == list(range(4, 128))

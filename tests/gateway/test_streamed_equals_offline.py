@@ -1,10 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import grpc
 import numpy as np
 import onnxruntime
 import pytest
 
+from cutwatch.client.outputs import typed
 from cutwatch.feature_extraction.features import extract
 from cutwatch.recordings.recording import Recording
 from cutwatch.runtime.plant import Plant, read_plant
@@ -12,6 +14,7 @@ from cutwatch.simulator.faults import Fault
 from cutwatch.simulator.signals import CHANNELS
 from cutwatch.tool_wear_classifier.svm import WearSvm
 from cutwatch.training.offline import OfflineJudge
+from cutwatch.v1 import gateway_pb2, gateway_pb2_grpc
 from tests.support.signals import (
     VIBRATION_X,
     VIBRATION_Z,
@@ -19,6 +22,8 @@ from tests.support.signals import (
     assert_same_outputs,
     decisions,
     lathe_signal,
+    opening,
+    raw_chunk,
     reports,
     stream_all,
 )
@@ -40,6 +45,20 @@ def test_any_chunk_size_gives_the_offline_verdicts(client, offline, chunk):
     assert len(offline.reports) == 3 and len(offline.alarms) == 2
     assert_same(decisions(outputs), offline.decisions)
     assert_same(reports(outputs), offline.reports)
+
+
+@pytest.mark.parametrize("mode", [gateway_pb2.STREAM_MODE_LIVE, gateway_pb2.STREAM_MODE_REPLAY])
+@pytest.mark.parametrize("chunk", [3, 64, 130, 12_850])
+def test_so_do_chunks_that_the_sdk_has_not_regrouped(up, offline, chunk, mode):
+    starts = range(0, len(SIGNAL), chunk)
+    requests = [opening(f"sim-lathe-raw-{chunk}", mode=mode)]
+    requests += [raw_chunk(SIGNAL[start : start + chunk], start) for start in starts]
+    with grpc.insecure_channel(up.gateway) as channel:
+        responses = gateway_pb2_grpc.GatewayServiceStub(channel).Monitor(iter(requests))
+        outputs = [typed(output) for response in responses for output in response.outputs]
+    assert_same(reports(outputs), offline.reports)
+    if mode == gateway_pb2.STREAM_MODE_REPLAY:  # live, a wear verdict counts from when it comes
+        assert_same(decisions(outputs), offline.decisions)
 
 
 @pytest.mark.parametrize("chunk", [13, 100, 2500])
@@ -93,7 +112,8 @@ def test_verdicts_equal_the_models_run_by_hand(client, demo_bundles):
             [scores["vibration_x"], scores["vibration_z"]], expected, atol=1e-4
         )
     wear = demo_bundles["wear"]
-    for report in reports(outputs):
+    first, _, third = reports(outputs)
+    for report in (first, third):
         cut = SIGNAL[100 * report.hops.start : 100 * report.hops.stop]
         features = [
             value

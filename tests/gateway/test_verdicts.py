@@ -49,7 +49,8 @@ def test_one_fault_is_one_alarm_which_clears(client, fault):
     raised, cleared = alarms(outputs)
     assert 20 <= raised.hop < 30 and cleared.cleared and cleared.alarm_id == raised.alarm_id
     assert hops_with(outputs, "ANOMALY") == list(range(raised.hop, cleared.hop))
-    assert reports(outputs)[0].status is Status.ALARM
+    (report,) = reports(outputs)
+    assert report.status is Status.ALARM and report.wear is None and "CUT_ABNORMAL" in codes(report)
 
 
 def test_a_brief_anomaly_warns_but_raises_no_alarm(client):
@@ -62,6 +63,13 @@ def test_a_fault_on_one_axis_alone_raises_an_alarm_that_names_it(client):
     signal = lathe_signal(9, first_pass=1)
     signal[:, VIBRATION_Z] = chatter()[:, VIBRATION_Z]
     assert alarms(stream_all(client, "sim-lathe-1", signal))[0].reason.channel == "vibration_z"
+
+
+@pytest.mark.parametrize("hertz", [20, 60, 210, 320, 480])
+def test_vibration_far_louder_than_any_in_training_is_anomalous(client, hertz):
+    signal = lathe_signal(3, first_pass=1)
+    signal[2000:, VIBRATION_Z] += 9 * np.sin(2 * np.pi * hertz * np.arange(1000) / 1000)
+    assert by_hop(stream_all(client, "sim-lathe-1", signal))[25].anomaly.region is Region.ANOMALOUS
 
 
 @pytest.mark.parametrize(

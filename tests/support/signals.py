@@ -11,7 +11,7 @@ VIBRATION_X, VIBRATION_Z = CHANNELS.index("vibration_x"), CHANNELS.index("vibrat
 
 
 def lathe_signal(seconds, seed=1000, first_pass=3, vb_mm=0.05, fault=None, fault_s=(0, 0)):
-    """From pass 3, cuts run from about 1 to 3.5 s, 5.5 to 7 s and 9 to 11.7 s. Pass 1 cuts to 9 s."""
+    """From pass 3, cuts run from 1 to 3.5 s, 5.5 to 7 s and 9 to 11.7 s. Pass 1 cuts to 9 s."""
     lathe = Lathe(seed, first_pass, vb_mm)
     start, end = (round(1000 * time) for time in fault_s)
     pieces = [lathe.read(start).samples]

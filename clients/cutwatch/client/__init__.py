@@ -1,8 +1,8 @@
 """The Cutwatch SDK. It needs only grpcio, protobuf and NumPy.
 
 `Client` and `Stream` block; they wrap `AsyncClient` and `AsyncStream`, which do the work. A stream
-cuts arrays into chunks (`chunking`), keeps them until the gateway lets go (`backlog`), resumes
-after a break (`connection`), and hands back typed results (`outputs`).
+cuts arrays into chunks (`chunking`, `gathering`), keeps them until the gateway lets go (`backlog`),
+resumes after a break (`connection`), and hands back typed results (`outputs`).
 """
 
 from cutwatch.client.asynchronous import AsyncClient, AsyncStream

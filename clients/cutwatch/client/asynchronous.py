@@ -14,6 +14,7 @@ from cutwatch.client.backlog import Backlog
 from cutwatch.client.chunking import Chunker, Signals
 from cutwatch.client.connection import MAX_UNREAD, Connection, as_error
 from cutwatch.client.errors import MisuseError
+from cutwatch.client.gathering import Gatherer
 from cutwatch.client.outputs import Decision, Output, typed
 from cutwatch.v1 import gateway_pb2 as pb
 from cutwatch.v1.gateway_pb2_grpc import GatewayServiceStub
@@ -64,6 +65,7 @@ class AsyncStream:
     def __init__(self, connection: Connection, backlog: Backlog, opened: pb.Opened, live: bool):
         self._connection, self._backlog, self._live = connection, backlog, live
         self._chunker = Chunker(opened)
+        self._gatherer = Gatherer(opened)
         self._context: Context | None = None
         self.channels: list[Channel] = list(opened.channels)
         self.hop_s = opened.hop_ms / 1000
@@ -88,7 +90,7 @@ class AsyncStream:
         chunk: Chunk | None = first
         while chunk is not None:
             chunk.traceparent = options.get("traceparent", "")
-            self._queue(chunk)
+            self._queue(self._gatherer.add(chunk))
             if (chunk := next(chunks, None)) is not None:
                 await self._wait_for_room()
 
@@ -101,10 +103,11 @@ class AsyncStream:
         await self._wait_for_room()
         chunk = self._chunker.marker()
         chunk.events.add().tool_replaced.tool = tool or (self._context or Context()).tool
-        self._queue(chunk)
+        self._queue(self._gatherer.add(chunk))
 
     def finish(self) -> None:
         """Send no more. The outputs end once the gateway has judged what it has."""
+        self._queue(self._gatherer.flush())
         self._connection.finishing = True
         self._connection.notify()
 
@@ -145,10 +148,11 @@ class AsyncStream:
             self._connection.error_raised = True
             raise self._connection.error
 
-    def _queue(self, chunk: Chunk) -> None:
-        self._backlog.add(chunk)
-        self._shed()
-        self._connection.notify()
+    def _queue(self, chunks: list[Chunk]) -> None:
+        for chunk in chunks:
+            self._backlog.add(chunk)
+            self._shed()
+            self._connection.notify()
 
     def _shed(self) -> None:
         # A machine cannot be paused, so while the gateway is away its oldest samples give way.

@@ -68,6 +68,7 @@ class OpenCut(_message.Message):
     REPORTED_HOP_FIELD_NUMBER: _builtins.int
     SEEN_FROM_HOP_FIELD_NUMBER: _builtins.int
     CUT_OFF_FIELD_NUMBER: _builtins.int
+    CALM_FROM_HOP_FIELD_NUMBER: _builtins.int
     confirmed: _builtins.bool
     """Segmentation has called it a cut."""
     quality_windows: _builtins.int
@@ -78,6 +79,8 @@ class OpenCut(_message.Message):
     """From this hop on, the phase of every hop was known."""
     cut_off: _builtins.bool
     """The stream started or stopped within it, which is no fault of the machine's."""
+    calm_from_hop: _builtins.int
+    """From this hop on, no hop was anomalous under an alarm."""
     @_builtins.property
     def report(self) -> _decision_pb2.CutReport:
         """The report so far."""
@@ -96,10 +99,11 @@ class OpenCut(_message.Message):
         reported_hop: _builtins.int = ...,
         seen_from_hop: _builtins.int = ...,
         cut_off: _builtins.bool = ...,
+        calm_from_hop: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["report", b"report"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmed", b"confirmed", "cut_off", b"cut_off", "quality_sums", b"quality_sums", "quality_windows", b"quality_windows", "report", b"report", "reported_hop", b"reported_hop", "seen_from_hop", b"seen_from_hop"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calm_from_hop", b"calm_from_hop", "confirmed", b"confirmed", "cut_off", b"cut_off", "quality_sums", b"quality_sums", "quality_windows", b"quality_windows", "report", b"report", "reported_hop", b"reported_hop", "seen_from_hop", b"seen_from_hop"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -94,6 +94,8 @@ class _ReasonCodeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ReasonCode
     """The tool's last cut got no wear verdict, so its state may be out of date."""
     REASON_CODE_NO_CUTTING_SEEN: _ReasonCode.ValueType  # 312
     """Segmentation found a cut, but the quality model sees no cutting in it."""
+    REASON_CODE_CUT_ABNORMAL: _ReasonCode.ValueType  # 313
+    """The cut raised an alarm, so its signal does not show the tool's wear."""
     REASON_CODE_ANOMALY: _ReasonCode.ValueType  # 400
     """An anomaly alarm is raised."""
 
@@ -136,6 +138,8 @@ REASON_CODE_WEAR_NOT_JUDGED: ReasonCode.ValueType  # 311
 """The tool's last cut got no wear verdict, so its state may be out of date."""
 REASON_CODE_NO_CUTTING_SEEN: ReasonCode.ValueType  # 312
 """Segmentation found a cut, but the quality model sees no cutting in it."""
+REASON_CODE_CUT_ABNORMAL: ReasonCode.ValueType  # 313
+"""The cut raised an alarm, so its signal does not show the tool's wear."""
 REASON_CODE_ANOMALY: ReasonCode.ValueType  # 400
 """An anomaly alarm is raised."""
 Global___ReasonCode: _TypeAlias = ReasonCode  # noqa: Y015

@@ -71,7 +71,7 @@ class CellView:
     def _table(self) -> Table:
         table = Table(title="Cutwatch: simulated lathes", box=box.SIMPLE_HEAD, padding=0)
         widths = {"Machine": 11, "Status": 12, "Phase": 8, **dict.fromkeys(HEADS.values(), 8)}
-        for name, width in {**widths, "Anomaly": 7, "Tool VB mm": 11, "ms": 4}.items():
+        for name, width in {**widths, "Anomaly": 7, "Tool VB mm": 12, "ms": 4}.items():
             table.add_column(name, min_width=width, no_wrap=True)
         for machine, decision in self._latest.items():
             table.add_row(machine, *(_cells(decision) if decision else ["starting"]))
@@ -94,6 +94,6 @@ def _cells(decision: Decision) -> list[Text | str]:
         decision.phase.name.lower(),
         *(SHORT_LABELS.get(label, label) for label in labels),
         f"{decision.anomaly.score:.2f}" if decision.anomaly else "-",
-        f"{wear.state.name.lower()} {wear.vb_mm:.2f}" if wear else "not known",
+        f"{wear.state.name.lower()} {wear.vb_mm:.3f}" if wear else "not known",
         f"{decision.message.total_us / 1000:.1f}",
     ]

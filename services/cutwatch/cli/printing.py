@@ -33,7 +33,7 @@ def status_text(status: Status) -> Text:
 
 
 def wear_words(wear: ToolWear | None) -> str:
-    return f"{wear.state.name.lower()} {wear.vb_mm:.2f} mm" if wear else "not yet known"
+    return f"{wear.state.name.lower()} {wear.vb_mm:.3f} mm" if wear else "not yet known"
 
 
 def quality_words(quality: dict[str, Quality]) -> str:

@@ -62,7 +62,7 @@ def run(
             content = {"profiles": {profile.name: settings}, "machines": {"*": profile.name}}
             json.dump(content, config, ensure_ascii=False)
             config.flush()
-            async with running_services(Path(config.name)) as addresses:
+            async with running_services(Path(config.name), only_used=True) as addresses:
                 await to_gateway(addresses.gateway)
 
     if not run_until_stopped(to_gateway(gateway) if gateway else to_own_services()):

@@ -15,7 +15,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from cutwatch.cli.printing import stderr
 from cutwatch.client.errors import CutwatchError
-from cutwatch.runtime.catalog import GATEWAY, SERVICES
+from cutwatch.runtime.catalog import GATEWAY, SERVICES, services_used_by
 from cutwatch.runtime.plant import read_plant
 from cutwatch.runtime.server import HOST
 
@@ -67,18 +67,19 @@ class _Child:
 
 @contextlib.asynccontextmanager
 async def running_services(
-    config: Path, port: int = 0, metrics_port: int = 0, threads: int = 1
+    config: Path, port: int = 0, metrics_port: int = 0, threads: int = 1, only_used: bool = False
 ) -> AsyncIterator[Addresses]:
-    """Enters once the gateway has reached every service."""
-    read_plant(config)  # so that a mistake is reported once, not by all seven
-    port, metrics_port, *inner_ports = _claim_ports([port, metrics_port, *[0] * len(SERVICES)])
-    ports = {GATEWAY: port, **dict(zip(SERVICES, inner_ports, strict=True))}
+    """Enters once every service is healthy."""
+    plant = read_plant(config)  # so that a mistake is reported once, not by all seven
+    names = [service.name for service in services_used_by(plant)] if only_used else list(SERVICES)
+    port, metrics_port, *inner_ports = _claim_ports([port, metrics_port, *[0] * len(names)])
+    ports = {GATEWAY: port, **dict(zip(names, inner_ports, strict=True))}
     addresses = Addresses(
         {name: f"{HOST}:{number}" for name, number in ports.items()},
         f"http://{HOST}:{metrics_port}/metrics",
     )
     shared = ["--supervised", f"--config={config}", f"--threads={threads}"]
-    wiring = [f"--replica={name}={addresses.services[name]}" for name in SERVICES]
+    wiring = [f"--replica={name}={addresses.services[name]}" for name in names]
     wiring.append(f"--metrics-port={metrics_port}")
     children: list[_Child] = []
     keepers: list[asyncio.Task[None]] = []
@@ -89,7 +90,7 @@ async def running_services(
             )
             await child.start()
             children.append(child)
-        await _wait_until_serving(addresses.gateway, children)
+        await _wait_until_serving(children, addresses)
         keepers = [asyncio.create_task(child.keep_running()) for child in children]
         yield addresses
     finally:
@@ -116,24 +117,30 @@ def _claim_ports(wanted: list[int]) -> list[int]:
         return ports
 
 
-async def _wait_until_serving(gateway: str, children: list[_Child]) -> None:
-    options = [
-        ("grpc.enable_http_proxy", 0),
-        ("grpc.initial_reconnect_backoff_ms", 100),
-        ("grpc.max_reconnect_backoff_ms", 100),
-    ]
-    async with grpc.aio.insecure_channel(gateway, options) as channel:
-        health: Any = health_pb2_grpc.HealthStub(channel)
-        for _ in range(round(START_WAIT_S / POLL_S)):
-            for child in children:
-                if child.process.returncode is not None:
-                    raise CutwatchError(f"{child.name} could not start; its message is above.")
-            with contextlib.suppress(grpc.aio.AioRpcError):
-                answer = await health.Check(health_pb2.HealthCheckRequest(), timeout=1)
-                if answer.status == health_pb2.HealthCheckResponse.SERVING:
-                    return
-            await asyncio.sleep(POLL_S)
+async def _wait_until_serving(children: list[_Child], addresses: Addresses) -> None:
+    starting = list(addresses.services.values())
+    for _ in range(round(START_WAIT_S / POLL_S)):
+        for child in children:
+            if child.process.returncode is not None:
+                raise CutwatchError(f"{child.name} could not start; its message is above.")
+        while starting and await _is_serving(starting[-1]):
+            starting.pop()
+        if not starting:
+            return
+        await asyncio.sleep(POLL_S)
     raise CutwatchError(f"The services did not start within {START_WAIT_S} s.")
+
+
+async def _is_serving(address: str) -> bool:
+    # A pool of its own, so that no earlier refusal makes this channel back off.
+    options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
+    async with grpc.aio.insecure_channel(address, options) as channel:
+        health: Any = health_pb2_grpc.HealthStub(channel)
+        try:
+            answer = await health.Check(health_pb2.HealthCheckRequest(), timeout=1)
+        except grpc.aio.AioRpcError:
+            return False
+    return bool(answer.status == health_pb2.HealthCheckResponse.SERVING)
 
 
 def run_until_stopped(work: Coroutine[Any, Any, None]) -> bool:

@@ -80,7 +80,7 @@ class AnomalyWatch:
         return (across + fmean(preceding)) / 2 if preceding else across
 
     def _raise(self, decision: pb.Decision, channel: str, level: float) -> pb.Alarm:
-        text = f"abnormal vibration, most on {channel}: score {level:.2f} over {EVIDENCE_S} s"
+        text = f"abnormal signal, most on {channel} (score {level:.2f})"
         alarm = pb.Alarm(
             alarm_id=f"{decision.machine}/{decision.stream_id}/alarm-{decision.hop}",
             state=pb.ALARM_STATE_RAISED,

@@ -21,6 +21,9 @@ NO_WINDOW = pb.Reason(
 NO_CUTTING = pb.Reason(
     code=pb.REASON_CODE_NO_CUTTING_SEEN, text="the quality model sees no cutting in this cut"
 )
+ABNORMAL = pb.Reason(
+    code=pb.REASON_CODE_CUT_ABNORMAL, text="abnormal vibration hid the signs of wear"
+)
 SUSPECT = pb.Reason(
     code=pb.REASON_CODE_ANOMALY_SUSPECTED, text="the vibration looks abnormal over the cut"
 )
@@ -101,6 +104,8 @@ class CutTracker:
         report = cut.report
         if decision.HasField("anomaly"):
             _add_anomaly(report.anomaly, decision.anomaly)
+            if decision.alarm_id and decision.anomaly.region == pb.REGION_ANOMALOUS:
+                cut.calm_from_hop = decision.hop + 1
         if serious := [reason for reason in reasons if status_of(reason) > pb.STATUS_WARNING]:
             report.incomplete |= any(reason.code == pb.REASON_CODE_GAP for reason in serious)
             _set_reasons(report, distinct([*report.reasons, *serious])[:MAX_REPORT_REASONS])
@@ -135,6 +140,8 @@ class CutTracker:
         if pending.wear_from_hop < cut.seen_from_hop:
             pending.obstacle.CopyFrom(INCOMPLETE)
             pending.updates_tool = not cut.cut_off
+        elif pending.wear_from_hop < cut.calm_from_hop:
+            pending.obstacle.CopyFrom(ABNORMAL)  # else a broken tool might pass for green
         report = pending.report
         report.final = final
         if report.incomplete:

@@ -9,7 +9,7 @@ from cutwatch.gateway.observer import Passage
 from cutwatch.gateway.servicer import GatewayServicer
 from cutwatch.gateway.tracing import NO_PARENT, Choice, Tracing, parent_of
 from cutwatch.runtime import limits, telemetry
-from cutwatch.runtime.catalog import GATEWAY, Service
+from cutwatch.runtime.catalog import GATEWAY, Service, services_used_by
 from cutwatch.runtime.plant import Plant
 from cutwatch.runtime.replicas import Replicas
 from cutwatch.runtime.server import Listener
@@ -53,7 +53,9 @@ async def serve_gateway(
     observer_for = partial(
         StreamObserver, Metrics(meters.get_meter("cutwatch")), tracing if processors else None
     )
-    backends = {service: Replicas(service, replicas) for service, replicas in addresses.items()}
+    backends = {
+        service: Replicas(service, addresses[service]) for service in services_used_by(plant)
+    }
     servicer = GatewayServicer(plant, backends, observer_for)
     gateway_pb2_grpc.add_GatewayServiceServicer_to_server(servicer, listener.server)  # type: ignore[arg-type]
 

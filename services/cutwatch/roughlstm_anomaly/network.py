@@ -10,15 +10,19 @@ import torch
 from torch import Tensor, nn
 
 PREPROCESSING = "each window less its own mean, over its channel's typical training deviation"
+# From this many times the loudest good window, a floor under the score rises from 0 to 1.
+LOUDNESS_ALLOWANCE = 1.5
 
 
 class RoughLstm(nn.Module):
     scale: Tensor
+    loudest: Tensor
 
     def __init__(self, scale: Tensor) -> None:
         """`scale` has one value for each axis."""
         super().__init__()
         self.register_buffer("scale", scale[:, None])
+        self.register_buffer("loudest", torch.full_like(scale, math.inf))
         self.first = nn.LSTM(1 + len(scale), 100)
         self.second = nn.LSTM(100, 50)
         self.dropout = nn.Dropout(0.1)
@@ -45,8 +49,16 @@ class RoughLstm(nn.Module):
     def forward(self, windows: Tensor) -> Tensor:
         """The probability of an anomaly, of shape (batch, axes)."""
         axes = torch.eye(len(self.scale)).repeat(windows.shape[0], 1)
-        logits = self.logits(self.encode(self.normalise(windows).flatten(0, 1), axes))
-        return logits.softmax(dim=1)[:, 1].reshape(-1, len(self.scale))
+        series = self.normalise(windows)
+        logits = self.logits(self.encode(series.flatten(0, 1), axes))
+        learned = logits.softmax(dim=1)[:, 1].reshape(-1, len(self.scale))
+        # What a network makes of a crash, unlike all that it has seen, cannot be left to chance.
+        excess = self.loudness(series) / self.loudest - LOUDNESS_ALLOWANCE
+        return torch.maximum(learned, excess.clamp(0, 1))
+
+    @staticmethod
+    def loudness(series: Tensor) -> Tensor:
+        return series.square().mean(dim=2).sqrt()
 
 
 def _gates(lstm: nn.LSTM) -> tuple[Tensor, Tensor, Tensor]:

@@ -67,3 +67,12 @@ WEAR = Service("tool-wear-classifier", tool_wear_classifier_pb2.DESCRIPTOR)
 
 GATEWAY = "gateway"
 SERVICES = {s.name: s for s in (INGEST, SEGMENTATION, QUALITY, ANOMALY, FEATURES, WEAR)}
+
+
+def services_used_by(plant: Plant) -> list[Service]:
+    profiles = plant.profiles.values()
+    used = [INGEST, SEGMENTATION]
+    used += [QUALITY] if any(profile.quality for profile in profiles) else []
+    used += [ANOMALY] if any(profile.anomaly for profile in profiles) else []
+    used += [FEATURES, WEAR] if any(profile.wear for profile in profiles) else []
+    return used

@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from fractions import Fraction
 
-from cutwatch.client.packing import SAMPLE_BYTES
+from cutwatch.client.packing import SAMPLE_BYTES, samples_per_hop
 from cutwatch.runtime.profile import Channel
 
 
@@ -20,8 +19,7 @@ class RateGroup:
         self.index = index
         self.channels = list(channels)
         self.rate_hz = channels[0].rate_hz
-        # Exact, so that hops do not drift where they hold no whole number of samples.
-        per_hop = Fraction(self.rate_hz).limit_denominator(10**6) * hop_ms / 1000
+        per_hop = samples_per_hop(self.rate_hz, hop_ms)
         self._samples, self._hops = per_hop.as_integer_ratio()
         self.samples_per_hop = float(per_hop)
 

@@ -10,8 +10,8 @@ from cutwatch.v1 import decision_pb2 as pb
 
 # Instruments and PLCs report overflow as 9.9e37 or the like. No measurement comes near this.
 OVERFLOW = 1e15
-# Noise swings about five deviations in a hop, so this is a twentieth of the noise floor.
-DEAD_SWING_PER_FLOOR = 0.25
+# Noise swings about five deviations in a hop, so this is about a thirtieth of the noise floor.
+DEAD_SWING_PER_FLOOR = 0.15
 FLAT = 1e-30
 # Fewer samples than this can be nearly equal by chance.
 MIN_SAMPLES_TO_CALL_DEAD = 8

@@ -31,6 +31,7 @@ PEAK_LEARNING_RATE = 0.01
 # One label for a whole recording is a weak teacher. Also predicting the window's own spectrum
 # from the last state is a strong one; that extra layer is dropped after training.
 SPECTRUM_WEIGHT = 3
+LOUDEST_QUANTILE = 0.9999  # not the maximum, which one glitch would set
 ALARM_MARGIN = 0.05
 HIGHEST_ALARM_SCORE = 0.95
 VIBRATION_NAME = re.compile("vib|acc", re.IGNORECASE)
@@ -119,7 +120,10 @@ def _fit(job: Job, windows: torch.Tensor, labels: torch.Tensor) -> RoughLstm:
     scale = windows.std(dim=2).median(dim=0).values
     network = RoughLstm(torch.where(scale > 0, scale, 1))
     axes = torch.randint(len(scale), (len(windows),))
-    series = network.normalise(windows)[torch.arange(len(windows)), axes]
+    normalised = network.normalise(windows)
+    good = network.loudness(normalised[labels == 0]).numpy()
+    network.loudest[:] = torch.from_numpy(np.quantile(good, LOUDEST_QUANTILE, axis=0)).clamp(min=1)
+    series = normalised[torch.arange(len(windows)), axes]
     one_hot = torch.eye(len(scale))[axes]
     taper = torch.hann_window(WINDOWING.window, periodic=False)
     spectra = torch.log(torch.fft.rfft(series * taper).abs() + 0.1)
