@@ -94,7 +94,18 @@ def test_every_alarm_window_is_traced_unsampled(client, collector):
         assert bool(decision.message.trace_id) == (decision.status is Status.ALARM)
     last, (cut,) = decisions(outputs)[-1].message, reports(outputs)
     assert_whole(wait_for(lambda: collector.trace(last.trace_id)), "window", WINDOW_SERVICES)
-    spans = wait_for(lambda: collector.trace(cut.message.trace_id))
+    assert wait_for(lambda: collector.trace(cut.message.trace_id))
+
+
+def test_a_sampled_cut_is_traced_through_both_wear_services(config, collector, tmp_path):
+    env = {
+        "OTEL_EXPORTER_OTLP_ENDPOINT": collector.grpc_endpoint,
+        "OTEL_TRACES_SAMPLER": "always_on",
+        "OTEL_BSP_SCHEDULE_DELAY": "50",
+    }
+    with Up(tmp_path / "up.log", config, env) as up, Client(up.gateway) as client:
+        (cut,) = reports(stream_all(client, "sim-lathe-1", SIGNAL, 1000))
+        spans = wait_for(lambda: collector.trace(cut.message.trace_id))
     assert_whole(spans, "cut", {"feature-extraction", "tool-wear-classifier"})
 
 
