@@ -1,114 +1,142 @@
-"""A data set: a folder of recordings, and a `labels.csv` with a row for each."""
+"""A data set: a folder of recordings, labelled by a sheet or by `good` and `bad` folders."""
 
-import csv
-import math
+import unicodedata
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from cutwatch.recordings import sheets
+from cutwatch.recordings.errors import RecordingError
 from cutwatch.recordings.files import READERS, read_recording
-from cutwatch.recordings.recording import RATE_TOLERANCE, Recording, RecordingError
+from cutwatch.recordings.recording import Recording
+from cutwatch.recordings.sheets import FILE, Row
 
 LABELS = "labels.csv"
 PROFILE = "profile.yaml"
+GOOD, BAD = "good", "bad"
+# These are read when named, but a folder often has such files that are no recordings.
+NOT_SOUGHT = (".txt", ".xml")
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One recording, and its row of labels if it has one."""
+    """One recording, and its rows of labels if it has any."""
 
     name: str
     path: Path
-    cells: dict[str, str] = field(default_factory=dict)
-    where: str = ""
+    rows: list[Row] = field(default_factory=list)
 
-    def text(self, column: str) -> str:
-        if not self.cells.get(column):
-            raise RecordingError(f"{self.where}: {column} is missing.")
-        return self.cells[column]
-
-    def number(self, column: str) -> float:
-        try:
-            value = float(self.text(column))
-        except ValueError:
-            value = math.nan
-        if not math.isfinite(value):
-            raise RecordingError(f'{self.where}: {column} is "{self.cells[column]}", not a number.')
-        return value
-
-    def optional_number(self, column: str) -> float | None:
-        return self.number(column) if self.cells.get(column) else None
+    def cell(self, column: str) -> str:
+        return next((row.cells[column] for row in self.rows if row.cells.get(column)), "")
 
     def read(self, rate_hz: float | None = None) -> Recording:
         """The file, the labels and `rate_hz` may each give the rate, and must agree."""
         recording = read_recording(self.path)
-        stated = [rate_hz, self.optional_number("rate_hz"), recording.rate_hz]
-        rates = [rate for rate in stated if rate is not None]
-        for rate in rates:
-            if not 0 < rate < math.inf:
-                raise RecordingError(f"The rate of {self.path} must be above 0, not {rate:g}.")
-            if not math.isclose(rate, rates[0], rel_tol=RATE_TOLERANCE):
-                raise RecordingError(
-                    f"The rate of {self.path} is given as both {rates[0]:g} and {rate:g} Hz."
-                )
-        return replace(recording, rate_hz=rates[0] if rates else None)
+        given = [rate_hz, *(row.optional_number("rate_hz") for row in self.rows)]
+        rates = list(dict.fromkeys(rate for rate in given if rate is not None))
+        if len(rates) > 1:
+            raise RecordingError(
+                f"The rate of {self.path} is given as both {rates[0]:g} and {rates[1]:g} Hz."
+            )
+        return recording.at_rate(rates[0]) if rates else recording
 
 
-def read_labels(folder: Path) -> list[Entry]:
-    sheet = folder / LABELS
-    try:
-        with sheet.open(encoding="utf-8-sig", newline="") as file:
-            rows = [[cell.strip() for cell in row] for row in csv.reader(file)]
-    except OSError as error:
-        raise RecordingError(f"Cannot read {sheet}: {error.strerror}.") from error
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise RecordingError(f"Cannot read {sheet}; save it as CSV in UTF-8.") from error
-    numbered = [(number, row) for number, row in enumerate(rows, 1) if any(row)]
-    header = [cell.casefold() for cell in numbered[0][1]] if numbered else []
-    if "file" not in header:
-        raise RecordingError(f"{sheet} needs a first row of comma-separated names, with `file`.")
-    if repeated := [name for name in header if name and header.count(name) > 1]:
-        raise RecordingError(f"{sheet} has two columns named {repeated[0]}; rename one.")
-    entries: dict[Path, Entry] = {}
-    for number, row in numbered[1:]:
-        where = f"{sheet}, row {number}"
-        if any(row[len(header) :]):
-            raise RecordingError(f"{where}: more cells than columns; write decimals with a point.")
-        entry = Entry("", folder, dict(zip(header, row, strict=False)), where)
-        name = entry.text("file")
-        path = folder / name.replace("\\", "/")
-        if path in entries:
-            raise RecordingError(f"{where}: {name} is listed twice.")
-        entries[path] = replace(entry, name=name, path=path)
-    if not entries:
-        raise RecordingError(f"{sheet} lists no recording.")
-    return list(entries.values())
+def find_sheet(folder: Path) -> Path | None:
+    found = [path for path in sorted(folder.glob("[Ll][Aa][Bb][Ee][Ll][Ss].*")) if _is_sheet(path)]
+    if len(found) > 1:
+        raise RecordingError(f"{folder} has both {found[0].name} and {found[1].name}; keep one.")
+    return found[0] if found else None
 
 
-def find_entries(data: Path) -> list[Entry]:
+def find_profile(data: Path) -> Path | None:
+    """In the folder of `data`, or in that of a data set which it is a part of."""
+    own = (data if data.is_dir() else data.parent).resolve()
+    for folder in (own, *own.parents):
+        if (folder / PROFILE).exists() and (folder == own or find_sheet(folder)):
+            return folder / PROFILE
+    return None
+
+
+def _is_sheet(path: Path) -> bool:
+    return path.stem.lower() == "labels" and path.suffix.lower() in sheets.SUFFIXES
+
+
+def find_entries(data: Path, sheet: Path | None = None) -> list[Entry]:
     """What a sheet lists, every recording under a folder that has none, or a single file."""
-    if (data / LABELS).is_file():
-        return read_labels(data)
-    if data.is_dir():
-        files = [p for p in sorted(data.rglob("*")) if p.suffix.lower() in READERS and p.is_file()]
-        files = [file for file in files if file.name != LABELS]
-        if not files:
-            raise RecordingError(f"{data} holds no file of type {', '.join(READERS)}.")
-    else:
-        files = [data]
-    rows = _rows_above(data)
+    if data.is_dir() and (sheet := sheet or find_sheet(data)):
+        return [_labelled_by_folder(entry) for entry in _listed(data, sheet)]
+    files = _recordings_under(data) if data.is_dir() else [data]
+    listed = _listed_above(data)
     return [
-        replace(
-            rows.get(file.resolve(), Entry("", file)),
-            name=file.name if file == data else file.relative_to(data).as_posix(),
-            path=file,
+        _labelled_by_folder(
+            Entry(
+                file.name if file == data else file.relative_to(data).as_posix(),
+                file,
+                listed.get(file.resolve(), []),
+            )
         )
         for file in files
     ]
 
 
-def _rows_above(data: Path) -> dict[Path, Entry]:
+def _recordings_under(folder: Path) -> list[Path]:
+    suffixes = [suffix for suffix in READERS if suffix not in NOT_SOUGHT]
+    files = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in suffixes and path.is_file() and not _is_sheet(path)
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+    if not files:
+        raise RecordingError(f"{folder} holds no file of type {', '.join(suffixes)}.")
+    return files
+
+
+def _listed(folder: Path, sheet: Path) -> list[Entry]:
+    entries: dict[Path, Entry] = {}
+    for row in sheets.read_sheet(sheet):
+        name = row.text(FILE)
+        path = _as_on_disk(folder / name.replace("\\", "/"))
+        entry = entries.setdefault(path, Entry(name, path))
+        if any(_place(row) == _place(other) for other in entry.rows):
+            raise RecordingError(
+                f"{row.where}: {name} is listed twice, and no pass or region tells the rows apart."
+            )
+        entry.rows.append(row)
+    return list(entries.values())
+
+
+def _place(row: Row) -> tuple[str, str]:
+    return row.cells.get("pass", ""), row.cells.get("region", "")
+
+
+def _as_on_disk(path: Path) -> Path:
+    """A sheet from Windows or a Mac may spell a file in another case or Unicode form."""
+
+    def key(name: str) -> str:
+        return unicodedata.normalize("NFC", name).casefold()
+
+    if path.exists() or not path.parent.is_dir():
+        return path
+    alike = [other for other in path.parent.iterdir() if key(other.name) == key(path.name)]
+    return alike[0] if len(alike) == 1 else path
+
+
+def _listed_above(data: Path) -> dict[Path, list[Row]]:
     """A part of a data set keeps its rows, and so its rate."""
     for folder in data.resolve().parents:
-        if (folder / LABELS).is_file():
-            return {entry.path.resolve(): entry for entry in read_labels(folder)}
+        if sheet := find_sheet(folder):
+            try:
+                return {entry.path.resolve(): entry.rows for entry in _listed(folder, sheet)}
+            except RecordingError:  # it may be about other things; a missing rate is asked for
+                return {}
     return {}
+
+
+def _labelled_by_folder(entry: Entry) -> Entry:
+    """The nearest `good` or `bad` in its name, where no sheet has a label column."""
+    folders = [part.casefold() for part in Path(entry.name.replace("\\", "/")).parts[-2::-1]]
+    label = next((name for name in folders if name in (GOOD, BAD)), None)
+    if label is None or any("label" in row.cells for row in entry.rows):
+        return entry
+    rows = entry.rows or [Row({FILE: entry.name}, str(entry.path))]
+    return replace(entry, rows=[replace(row, cells={**row.cells, "label": label}) for row in rows])
