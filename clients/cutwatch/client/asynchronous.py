@@ -4,7 +4,7 @@ import asyncio
 import math
 import uuid
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import aclosing, asynccontextmanager, contextmanager
 from datetime import datetime
 from typing import Any, Self, TypedDict, Unpack
 
@@ -26,6 +26,7 @@ RETRY_FOR_S = 600
 # Transport buffers hide megabytes, so a sender is paced by the decisions that come back.
 MAX_AHEAD_S = 30
 CHANNEL_OPTIONS = [
+    ("grpc.max_receive_message_length", 64 * 2**20),  # a hop's samples, for `follow`
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 500),
     ("grpc.keepalive_time_ms", 5000),
@@ -235,13 +236,22 @@ class AsyncClient:
 
     async def subscribe(self, machine: str) -> AsyncGenerator[Output]:
         """A live machine's outputs from now on. It does not reconnect, so no gap goes unseen."""
-        call: Any = self._stub.Subscribe(pb.SubscribeRequest(machine=machine))
+        async with aclosing(self.follow(machine)) as responses:
+            async for response in responses:
+                for message in response.outputs:
+                    if output := typed(message):
+                        yield output
+
+    async def follow(
+        self, machine: str, with_samples: bool = False
+    ) -> AsyncGenerator[pb.SubscribeResponse]:
+        """As `subscribe`, but the protobuf responses, which can also carry the samples."""
+        request = pb.SubscribeRequest(machine=machine, with_samples=with_samples)
+        call: Any = self._stub.Subscribe(request)
         try:
             with self._errors():
                 async for response in call:
-                    for message in response.outputs:
-                        if output := typed(message):
-                            yield output
+                    yield response
         finally:
             call.cancel()
 

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$cutwatch/v1/feature_extraction.proto\x12\x0b\x63utwatch.v1\"7\n\x0e\x45xtractRequest\x12%\n\x04jobs\x18\x01 \x03(\x0b\x32\x17.cutwatch.v1.ExtractJob\"R\n\x0f\x45xtractResponse\x12+\n\x07results\x18\x01 \x03(\x0b\x32\x1a.cutwatch.v1.ExtractResult\x12\x12\n\ncompute_us\x18\x02 \x01(\r\"@\n\nCutChannel\x12\x0f\n\x07rate_hz\x18\x01 \x01(\x01\x12\x0f\n\x07samples\x18\x02 \x01(\x0c\x12\x10\n\x08\x66\x65\x61tures\x18\x03 \x03(\t\"P\n\nExtractJob\x12)\n\x08\x63hannels\x18\x01 \x03(\x0b\x32\x17.cutwatch.v1.CutChannel\x12\x17\n\x0f\x66\x65\x61ture_version\x18\x02 \x01(\r\".\n\rExtractResult\x12\r\n\x05\x65rror\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\x01\x32\x64\n\x18\x46\x65\x61tureExtractionService\x12H\n\x07\x45xtract\x12\x1b.cutwatch.v1.ExtractRequest\x1a\x1c.cutwatch.v1.ExtractResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$cutwatch/v1/feature_extraction.proto\x12\x0b\x63utwatch.v1\"7\n\x0e\x45xtractRequest\x12%\n\x04jobs\x18\x01 \x03(\x0b\x32\x17.cutwatch.v1.ExtractJob\"R\n\x0f\x45xtractResponse\x12+\n\x07results\x18\x01 \x03(\x0b\x32\x1a.cutwatch.v1.ExtractResult\x12\x12\n\ncompute_us\x18\x02 \x01(\r\"@\n\nCutChannel\x12\x0f\n\x07rate_hz\x18\x01 \x01(\x01\x12\x0f\n\x07samples\x18\x02 \x01(\x0c\x12\x10\n\x08\x66\x65\x61tures\x18\x03 \x03(\t\"`\n\nExtractJob\x12)\n\x08\x63hannels\x18\x01 \x03(\x0b\x32\x17.cutwatch.v1.CutChannel\x12\x17\n\x0f\x66\x65\x61ture_version\x18\x02 \x01(\r\x12\x0e\n\x06\x66rames\x18\x03 \x01(\r\".\n\rExtractResult\x12\r\n\x05\x65rror\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\x01\x32\x64\n\x18\x46\x65\x61tureExtractionService\x12H\n\x07\x45xtract\x12\x1b.cutwatch.v1.ExtractRequest\x1a\x1c.cutwatch.v1.ExtractResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,9 +38,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CUTCHANNEL']._serialized_start=194
   _globals['_CUTCHANNEL']._serialized_end=258
   _globals['_EXTRACTJOB']._serialized_start=260
-  _globals['_EXTRACTJOB']._serialized_end=340
-  _globals['_EXTRACTRESULT']._serialized_start=342
-  _globals['_EXTRACTRESULT']._serialized_end=388
-  _globals['_FEATUREEXTRACTIONSERVICE']._serialized_start=390
-  _globals['_FEATUREEXTRACTIONSERVICE']._serialized_end=490
+  _globals['_EXTRACTJOB']._serialized_end=356
+  _globals['_EXTRACTRESULT']._serialized_start=358
+  _globals['_EXTRACTRESULT']._serialized_end=404
+  _globals['_FEATUREEXTRACTIONSERVICE']._serialized_start=406
+  _globals['_FEATUREEXTRACTIONSERVICE']._serialized_end=506
 # @@protoc_insertion_point(module_scope)

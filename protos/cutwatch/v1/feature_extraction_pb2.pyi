@@ -110,8 +110,11 @@ class ExtractJob(_message.Message):
 
     CHANNELS_FIELD_NUMBER: _builtins.int
     FEATURE_VERSION_FIELD_NUMBER: _builtins.int
+    FRAMES_FIELD_NUMBER: _builtins.int
     feature_version: _builtins.int
     """The definitions that the model was trained on."""
+    frames: _builtins.int
+    """How many equal parts of the cut get features of their own. 0 is taken as 1."""
     @_builtins.property
     def channels(self) -> _containers.RepeatedCompositeFieldContainer[Global___CutChannel]:
         """The channels that the model reads."""
@@ -121,10 +124,11 @@ class ExtractJob(_message.Message):
         *,
         channels: _abc.Iterable[Global___CutChannel] | None = ...,
         feature_version: _builtins.int = ...,
+        frames: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "feature_version", b"feature_version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "feature_version", b"feature_version", "frames", b"frames"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -142,7 +146,7 @@ class ExtractResult(_message.Message):
     """Set when the job failed."""
     @_builtins.property
     def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """In the order asked."""
+        """By channel, then by frame, then in the order asked."""
 
     def __init__(
         self,

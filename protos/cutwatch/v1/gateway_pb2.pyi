@@ -238,20 +238,62 @@ class SubscribeRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     MACHINE_FIELD_NUMBER: _builtins.int
+    WITH_SAMPLES_FIELD_NUMBER: _builtins.int
     machine: _builtins.str
     """It need not be streaming yet."""
+    with_samples: _builtins.bool
+    """Also send each hop's samples, ahead of its decision. A response can then exceed 4 MiB."""
     def __init__(
         self,
         *,
         machine: _builtins.str = ...,
+        with_samples: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["machine", b"machine"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["machine", b"machine", "with_samples", b"with_samples"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SubscribeRequest: _TypeAlias = SubscribeRequest  # noqa: Y015
+
+@_typing.final
+class HopSamples(_message.Message):
+    """The signals of one hop."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STREAM_ID_FIELD_NUMBER: _builtins.int
+    HOP_FIELD_NUMBER: _builtins.int
+    BLOCKS_FIELD_NUMBER: _builtins.int
+    REPLACED_TOOLS_FIELD_NUMBER: _builtins.int
+    stream_id: _builtins.str
+    """The stream that they came on."""
+    hop: _builtins.int
+    """As in the hop's decision."""
+    @_builtins.property
+    def blocks(self) -> _containers.RepeatedCompositeFieldContainer[_signal_pb2.SampleBlock]:
+        """One for each rate, with columns in the profile's order. Calibrated, and NaN where none came."""
+
+    @_builtins.property
+    def replaced_tools(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The tools that got a new edge at this hop. An empty name is the tool in use."""
+
+    def __init__(
+        self,
+        *,
+        stream_id: _builtins.str = ...,
+        hop: _builtins.int = ...,
+        blocks: _abc.Iterable[_signal_pb2.SampleBlock] | None = ...,
+        replaced_tools: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "hop", b"hop", "replaced_tools", b"replaced_tools", "stream_id", b"stream_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HopSamples: _TypeAlias = HopSamples  # noqa: Y015
 
 @_typing.final
 class SubscribeResponse(_message.Message):
@@ -260,18 +302,28 @@ class SubscribeResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     OUTPUTS_FIELD_NUMBER: _builtins.int
+    SAMPLES_FIELD_NUMBER: _builtins.int
+    SIGNALS_JSON_FIELD_NUMBER: _builtins.int
+    signals_json: _builtins.str
+    """In the first response only: the profile's channels and segmentation, as JSON."""
     @_builtins.property
     def outputs(self) -> _containers.RepeatedCompositeFieldContainer[_decision_pb2.Output]:
         """In order. Outputs can repeat when the machine's stream resumes."""
+
+    @_builtins.property
+    def samples(self) -> Global___HopSamples:
+        """Only `with_samples`."""
 
     def __init__(
         self,
         *,
         outputs: _abc.Iterable[_decision_pb2.Output] | None = ...,
+        samples: Global___HopSamples | None = ...,
+        signals_json: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["samples", b"samples"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["outputs", b"outputs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["outputs", b"outputs", "samples", b"samples", "signals_json", b"signals_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

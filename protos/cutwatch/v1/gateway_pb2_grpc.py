@@ -69,7 +69,7 @@ class GatewayServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Subscribe(self, request, context):
-        """Follow a machine's live outputs from now on, without writing. The first response is empty, and
+        """Follow a machine's live outputs from now on, without writing. The first response has none, and
         confirms the subscription. A reader that falls far behind gets RESOURCE_EXHAUSTED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

@@ -42,7 +42,7 @@ class GatewayServiceStub:
     NOT_FOUND, INVALID_ARGUMENT, OUT_OF_RANGE, RESOURCE_EXHAUSTED: the message names the cause.
     """
     Subscribe: _grpc.UnaryStreamMultiCallable[_gateway_pb2.SubscribeRequest, _gateway_pb2.SubscribeResponse]
-    """Follow a machine's live outputs from now on, without writing. The first response is empty, and
+    """Follow a machine's live outputs from now on, without writing. The first response has none, and
     confirms the subscription. A reader that falls far behind gets RESOURCE_EXHAUSTED.
     """
     ListMachines: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ListMachinesRequest, _gateway_pb2.ListMachinesResponse]
@@ -62,7 +62,7 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     NOT_FOUND, INVALID_ARGUMENT, OUT_OF_RANGE, RESOURCE_EXHAUSTED: the message names the cause.
     """
     Subscribe: _aio.UnaryStreamMultiCallable[_gateway_pb2.SubscribeRequest, _gateway_pb2.SubscribeResponse]  # type: ignore[assignment]
-    """Follow a machine's live outputs from now on, without writing. The first response is empty, and
+    """Follow a machine's live outputs from now on, without writing. The first response has none, and
     confirms the subscription. A reader that falls far behind gets RESOURCE_EXHAUSTED.
     """
     ListMachines: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ListMachinesRequest, _gateway_pb2.ListMachinesResponse]  # type: ignore[assignment]
@@ -91,7 +91,7 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _gateway_pb2.SubscribeRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_gateway_pb2.SubscribeResponse], _abc.AsyncIterator[_gateway_pb2.SubscribeResponse]]:
-        """Follow a machine's live outputs from now on, without writing. The first response is empty, and
+        """Follow a machine's live outputs from now on, without writing. The first response has none, and
         confirms the subscription. A reader that falls far behind gets RESOURCE_EXHAUSTED.
         """
 

@@ -5,22 +5,30 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-PREPROCESSING = "each channel less its training mean, over its training deviation"
+PREPROCESSING = (
+    "vibration less its window's mean; then each channel less its training mean, "
+    "over its training deviation"
+)
+MIN_WINDOW = 37  # leaves the second pooling one sample
 
 
 class QualityCnn(nn.Module):
+    centred: Tensor
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, mean: Tensor, deviation: Tensor, window: int, heads: Sequence[int]) -> None:
-        """`mean` and `deviation` have one value a channel, and `heads` one class count a head."""
+    def __init__(self, sample: Tensor, centred: Sequence[bool], heads: Sequence[int]) -> None:
+        """Scales come from `sample`, some training windows. `heads` has each one's class count."""
         super().__init__()
+        _, channels, window = sample.shape
+        self.register_buffer("centred", torch.tensor(centred).float()[:, None])
+        deviation, mean = torch.std_mean(self._centre(sample), dim=(0, 2))
         self.register_buffer("mean", mean[:, None])
-        self.register_buffer("deviation", deviation[:, None])
+        self.register_buffer("deviation", torch.where(deviation > 0, deviation, 1)[:, None])
         self.head_sizes = list(heads)
         pooled = ((window - 29) // 2 - 2) // 2
         self.layers = nn.Sequential(
-            nn.Conv1d(len(mean), 64, kernel_size=30),
+            nn.Conv1d(channels, 64, kernel_size=30),
             nn.ReLU(),
             nn.MaxPool1d(2),
             nn.Conv1d(64, 128, kernel_size=3),
@@ -33,9 +41,14 @@ class QualityCnn(nn.Module):
             nn.Linear(100, sum(heads)),
         )
 
+    def _centre(self, windows: Tensor) -> Tensor:
+        """An accelerometer's offset says nothing about the part, but a torque's mean does."""
+        return windows - self.centred * windows.mean(dim=2, keepdim=True)
+
     def logits(self, windows: Tensor) -> Sequence[Tensor]:
         """One tensor for each head, from windows of shape (batch, channels, window)."""
-        return torch.split(self.layers((windows - self.mean) / self.deviation), self.head_sizes, 1)
+        scaled = (self._centre(windows) - self.mean) / self.deviation
+        return torch.split(self.layers(scaled), self.head_sizes, 1)
 
     def forward(self, windows: Tensor) -> Tensor:
         """The probabilities of all heads, side by side."""

@@ -4,9 +4,11 @@ The kernels are plain loops on purpose: Numba compiles those in a fraction of th
 expressions take, and a first start waits for the compiler.
 """
 
+from collections.abc import Iterator
+
 import numba
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from cutwatch.feature_extraction.amplitude import Signal
 
@@ -16,28 +18,57 @@ SIFT_TOLERANCE = 0.2
 NAMES = tuple(f"envelope_energy_{number}" for number in range(1, MAX_IMFS + 1))
 
 
-def envelope_energies(x: Signal, imfs: int = MAX_IMFS) -> list[float]:
+def envelope_energies(x: ArrayLike, imfs: int = MAX_IMFS) -> list[float]:
     """For each IMF, the mean square of its envelopes' midline at its last sift; 0 if absent."""
-    energies = [0.0] * imfs
-    residue = x.copy()
-    mode, midline = np.empty_like(x), np.empty_like(x)
-    room = len(x) // 2 + 3
+    return [*(energy for energy, _ in decompose(x, imfs)), *[0.0] * imfs][:imfs]
+
+
+def decompose(x: ArrayLike, imfs: int = MAX_IMFS) -> Iterator[tuple[float, int]]:
+    """Each IMF's envelope energy, and the sifts that it took."""
+    # What the sifts take from one mode is the next one, so no residue need be kept.
+    mode = np.array(x, np.float64)
+    taken, midline = np.zeros_like(mode), np.zeros_like(mode)
+    room = len(mode) // 2 + 3
     scratch = np.empty(room, np.int64), np.empty(room), np.empty(room), np.empty(room)
-    for number in range(imfs):
-        mode[:] = residue
-        for sift in range(MAX_SIFTS):
-            midline[:] = 0
-            if not all(add_half_envelope(mode, sign, midline, *scratch) for sign in (1.0, -1.0)):
-                if sift == 0:
-                    return energies  # too few extrema: what is left is the trend
-                break
-            change, size = float(midline @ midline), float(mode @ mode)
-            energies[number] = change / len(x)
-            mode -= midline
-            if change < SIFT_TOLERANCE * size:
-                break
-        residue -= mode
-    return energies
+    for _ in range(imfs):
+        energy, sifts = _sift(mode, taken, midline, *scratch)
+        if not sifts:
+            return  # too few extrema: what is left is the trend
+        yield energy, sifts
+        mode, taken = taken, mode
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+def _sift(
+    mode: Signal,
+    taken: Signal,
+    midline: Signal,
+    knots: NDArray[np.int64],
+    values: Signal,
+    bends: Signal,
+    factors: Signal,
+) -> tuple[float, int]:
+    """Sift `mode` in place, and leave the sum of its midlines in `taken`."""
+    energy = 0.0
+    for i in range(len(mode)):
+        taken[i] = 0.0
+    for sift in range(MAX_SIFTS):
+        for sign in (1.0, -1.0):
+            if not add_half_envelope(mode, sign, midline, knots, values, bends, factors):
+                for i in range(len(mode)):
+                    midline[i] = 0.0
+                return energy, sift
+        change = size = 0.0
+        for i in range(len(mode)):
+            change += midline[i] * midline[i]
+            size += mode[i] * mode[i]
+            mode[i] -= midline[i]
+            taken[i] += midline[i]
+            midline[i] = 0.0
+        energy = change / len(mode)
+        if change < SIFT_TOLERANCE * size:
+            return energy, sift + 1
+    return energy, MAX_SIFTS
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cutwatch.client.packing import unpack
-from cutwatch.feature_extraction.features import extract
+from cutwatch.feature_extraction.features import extract, extract_frames
 from cutwatch.runtime.bundles import FEATURE_VERSION
 from cutwatch.runtime.catalog import Handler
 from cutwatch.runtime.plant import Plant
@@ -16,7 +16,8 @@ def _extract(job: ExtractJob) -> ExtractResult:
     result = ExtractResult()
     for channel in job.channels:
         samples = unpack(channel.samples, 1)[:, 0]
-        result.values.extend(extract(samples, channel.rate_hz, channel.features))
+        frames = job.frames or 1
+        result.values.extend(extract_frames(samples, channel.rate_hz, channel.features, frames))
     return result
 
 

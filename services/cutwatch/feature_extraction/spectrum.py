@@ -15,6 +15,7 @@ NAMES = (
     "peak_frequency_hz",
 )
 SEGMENTS = 8
+MIN_SAMPLES = 2 * (SEGMENTS + 1)
 OCCUPIED_SHARE = 0.99
 
 
@@ -22,8 +23,15 @@ def compute(x: Signal, rate_hz: float) -> list[float]:
     return describe(*welch(x, rate_hz))
 
 
+def power_of(spectrum: np.ndarray) -> Signal:
+    power: Signal = spectrum.real**2 + spectrum.imag**2
+    return power
+
+
 def welch(x: Signal, rate_hz: float) -> tuple[Signal, Signal]:
     """Frequencies and one-sided density: Hamming, 8 segments, half overlap, no detrending."""
+    if len(x) < MIN_SAMPLES:
+        raise ValueError(f"a spectrum needs {MIN_SAMPLES} samples, and a channel has {len(x)}")
     step = len(x) // (SEGMENTS + 1)
     length = 2 * step
     window = np.hamming(length)
@@ -31,7 +39,7 @@ def welch(x: Signal, rate_hz: float) -> tuple[Signal, Signal]:
     points = max(256, 1 << (length - 1).bit_length())
     density = np.zeros(points // 2 + 1)
     for start in range(0, SEGMENTS * step, step):
-        density += np.abs(fft.rfft(x[start : start + length] * window, points)) ** 2
+        density += power_of(fft.rfft(x[start : start + length] * window, points))
     density /= SEGMENTS * rate_hz * (window @ window)
     density[1:-1] *= 2
     return np.linspace(0, rate_hz / 2, len(density)), density

@@ -96,7 +96,9 @@ class WearFeed:
         self.min_hops = layout.hops(bundle.manifest.min_cut_s)
 
     def job(self, history: History, hops: range) -> ExtractJob:
-        job = ExtractJob(feature_version=self._manifest.feature_version)
+        job = ExtractJob(
+            feature_version=self._manifest.feature_version, frames=self._manifest.frames
+        )
         for name, features in zip(self.channels, self._manifest.features, strict=True):
             group, column = self._layout.place(name)
             rows = history.samples(group, group.edge(hops.start), group.edge(hops.stop))

@@ -4,10 +4,11 @@ from collections.abc import Collection
 
 import numpy as np
 
-from cutwatch.client.packing import Samples, unpack
+from cutwatch.client.packing import Samples, pack, unpack
 from cutwatch.runtime.layout import Layout, RateGroup
 from cutwatch.v1 import decision_pb2 as pb
 from cutwatch.v1.signal_ingest_pb2 import IngestResult
+from cutwatch.v1.signal_pb2 import SampleBlock
 
 
 class _Rows:
@@ -51,6 +52,17 @@ class History:
 
     def samples(self, group: RateGroup, start: int, end: int) -> Samples:
         return self._rows[group.index].between(start, end)
+
+    def blocks(self, hop: int) -> list[SampleBlock]:
+        return [
+            SampleBlock(
+                rate_hz=group.rate_hz,
+                first_index=group.edge(hop),
+                channel_count=len(group.channels),
+                samples=pack(self.samples(group, group.edge(hop), group.edge(hop + 1))),
+            )
+            for group in self._groups
+        ]
 
     def faults(
         self, first_hop: int, end_hop: int, channels: Collection[str] | None = None

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import grpc
@@ -12,26 +12,34 @@ from cutwatch.gateway.tools import Tools
 from cutwatch.runtime import limits
 from cutwatch.runtime.plant import LoadedProfile, Plant
 from cutwatch.v1 import decision_pb2 as pb
-from cutwatch.v1.gateway_pb2 import SubscribeResponse
+from cutwatch.v1.gateway_pb2 import HopSamples, SubscribeResponse
 
 SUBSCRIBER_BACKLOG = 1024  # responses: about 100 s of a machine
+SUBSCRIBER_BACKLOG_BYTES = 128 * 2**20
 REMEMBERED_STREAMS = 16
 
 
 class Subscription:
-    def __init__(self) -> None:
-        self._queue: asyncio.Queue[SubscribeResponse] = asyncio.Queue(SUBSCRIBER_BACKLOG)
+    def __init__(self, with_samples: bool) -> None:
+        self.with_samples = with_samples
+        self._queue: asyncio.Queue[SubscribeResponse] = asyncio.Queue(
+            SUBSCRIBER_BACKLOG * (1 + with_samples)
+        )
+        self._bytes = 0
         self._overflowed = False
 
     def offer(self, response: SubscribeResponse) -> None:
         """Never waits, so a slow reader cannot hold up the machine."""
-        self._overflowed |= self._queue.full()
+        self._overflowed |= self._queue.full() or self._bytes > SUBSCRIBER_BACKLOG_BYTES
         if not self._overflowed:
             self._queue.put_nowait(response)
+            self._bytes += response.ByteSize()
 
     async def responses(self) -> AsyncIterator[SubscribeResponse]:
         while not self._overflowed:
-            yield await self._queue.get()
+            response = await self._queue.get()
+            self._bytes -= response.ByteSize()
+            yield response
         raise StreamError(
             "The subscriber fell too far behind; subscribe again.",
             grpc.StatusCode.RESOURCE_EXHAUSTED,
@@ -71,11 +79,18 @@ class Machine:
             for subscription in self._subscriptions:
                 subscription.offer(response)
 
+    def publish_samples(self, make: Callable[[], HopSamples]) -> None:
+        """They are copied only if someone is recording."""
+        if takers := [taker for taker in self._subscriptions if taker.with_samples]:
+            response = SubscribeResponse(samples=make())
+            for subscription in takers:
+                subscription.offer(response)
+
     @contextmanager
-    def subscribed(self) -> Iterator[Subscription]:
+    def subscribed(self, with_samples: bool) -> Iterator[Subscription]:
         if len(self._subscriptions) >= limits.MAX_SUBSCRIBERS:
             raise _too_many(limits.MAX_SUBSCRIBERS, f"subscribers to {self.name}")
-        self._subscriptions.add(subscription := Subscription())
+        self._subscriptions.add(subscription := Subscription(with_samples))
         try:
             yield subscription
         finally:

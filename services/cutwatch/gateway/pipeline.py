@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 
 import grpc
 
@@ -15,6 +16,7 @@ from cutwatch.gateway.errors import StreamError
 from cutwatch.gateway.feeds import Feeds
 from cutwatch.gateway.history import History
 from cutwatch.gateway.intake import Intake
+from cutwatch.gateway.machines import Machine
 from cutwatch.gateway.observer import Observer, Passage
 from cutwatch.gateway.state import SharedState
 from cutwatch.gateway.timeline import Mark, Timeline
@@ -26,7 +28,7 @@ from cutwatch.runtime.catalog import SEGMENTATION
 from cutwatch.runtime.plant import LoadedProfile
 from cutwatch.v1 import decision_pb2 as pb
 from cutwatch.v1.checkpoint_pb2 import Checkpoint
-from cutwatch.v1.gateway_pb2 import STREAM_MODE_LIVE, Ack, MonitorResponse, Open, Opened
+from cutwatch.v1.gateway_pb2 import STREAM_MODE_LIVE, Ack, HopSamples, MonitorResponse, Open, Opened
 from cutwatch.v1.signal_pb2 import Chunk
 
 Send = Callable[[MonitorResponse], Awaitable[None]]
@@ -48,9 +50,9 @@ class Pipeline:
         profile: LoadedProfile,
         backends: Backends,
         observer: Observer,
-        tools: Tools | None = None,
+        machine: Machine | None = None,
     ) -> None:
-        """`tools` is what the gateway knows of a live machine. Else the checkpoint's are used."""
+        """A live stream has a `machine`, whose tools count over those of the checkpoint."""
         opening_checks.check_opening(opening)
         channels = opening_checks.client_channels(opening, profile)
         state = opening_checks.starting_state(opening, profile)
@@ -60,7 +62,8 @@ class Pipeline:
         self._observer = observer
         self._live = opening.mode == STREAM_MODE_LIVE
         self._caller = caller = Caller(backends, opening.machine, self._live)
-        self.tools = tools or Tools(Checkpoint(tools=state.tools).tools)
+        self._machine = machine
+        self.tools = (machine and machine.tools) or Tools(Checkpoint(tools=state.tools).tools)
         state.ClearField("tools")
         self._history = history = History(layout, oldest_needed_hop(state, feeds))
         self._timeline = Timeline()
@@ -131,6 +134,8 @@ class Pipeline:
             queued = len(state.pending)
             if mark:
                 self._decider.apply(mark)
+            if self._machine:
+                self._machine.publish_samples(partial(self._samples_of, hop, mark))
             delivered = hop >= self._feeds.first_hop
             decision = response.outputs.add().decision if delivered else pb.Decision()
             draft = self._decider.draft(decision, hop, run, segmentation)
@@ -151,6 +156,14 @@ class Pipeline:
         await self._send(response, passages)
         if self._state.now.pending and (self._reporter is None or self._reporter.done()):
             self._reporter = self._tasks.create_task(self._report_cuts())
+
+    def _samples_of(self, hop: int, mark: Mark | None) -> HopSamples:
+        return HopSamples(
+            stream_id=self._state.now.stream_id,
+            hop=hop,
+            blocks=self._history.blocks(hop),
+            replaced_tools=mark.replaced_tools if mark else (),
+        )
 
     def _segment(self, run: Run, marks: list[Mark | None]) -> Call:
         """Asked only now, since each job needs the state that the one before it returned."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cutwatch.runtime.bundles import NOT_CUTTING, OUT_OF_RANGE, Bundle, QualityManifest
+from cutwatch.runtime.bundles import NOT_CUTTING, REJECTED, Bundle, QualityManifest
 from cutwatch.v1 import decision_pb2 as pb
 
 
@@ -11,7 +11,7 @@ class QualityReader:
         self._version = bundle.version
         self._heads = bundle.manifest.heads
         self._accepted = {
-            head.name: {*accept.get(head.name, set(head.classes) - {OUT_OF_RANGE}), NOT_CUTTING}
+            head.name: {*accept.get(head.name, set(head.classes) - {*REJECTED}), NOT_CUTTING}
             for head in self._heads
         }
         self.width = sum(len(head.classes) for head in self._heads)

@@ -1,6 +1,7 @@
 """The public gRPC methods."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
@@ -14,6 +15,7 @@ from cutwatch.gateway.opening import profile_channels
 from cutwatch.gateway.pipeline import Pipeline
 from cutwatch.runtime.calls import Backends
 from cutwatch.runtime.plant import Plant
+from cutwatch.runtime.trained import profile_content
 from cutwatch.v1 import gateway_pb2 as pb
 from cutwatch.v1.signal_pb2 import Chunk
 
@@ -43,8 +45,7 @@ class GatewayServicer:
         machine = self._machines.get(opening.machine) if live else None
         traceparent = dict(context.invocation_metadata() or ()).get("traceparent", "")
         observer = self._observer_for(profile.name, live, str(traceparent))
-        tools = machine.tools if machine else None
-        pipeline = Pipeline(opening, profile, self._backends, observer, tools)
+        pipeline = Pipeline(opening, profile, self._backends, observer, machine)
 
         async def send(response: pb.MonitorResponse) -> None:
             if machine:
@@ -70,8 +71,11 @@ class GatewayServicer:
 
     async def Subscribe(self, request: pb.SubscribeRequest, context: Context) -> None:
         async with _errors_as_status(context):
-            with self._machines.get(request.machine).subscribed() as subscription:
-                await context.write(pb.SubscribeResponse())
+            signals = self._machines.profile_of(request.machine).settings.signals()
+            machine = self._machines.get(request.machine)
+            with machine.subscribed(request.with_samples) as subscription:
+                signals_json = json.dumps(profile_content(signals))
+                await context.write(pb.SubscribeResponse(signals_json=signals_json))
                 async for response in subscription.responses():
                     await context.write(response)
 

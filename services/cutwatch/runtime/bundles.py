@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -19,6 +20,9 @@ FEATURE_VERSION = 1
 MANIFEST = "manifest.json"
 OUT_OF_RANGE = "out_of_range"
 NOT_CUTTING = "not_cutting"
+REJECTED = (OUT_OF_RANGE, "bad")  # quality classes that a profile must accept by name
+
+WearModelName = Literal["svm", "bagged", "boosted", "lstm"]
 
 
 class Evaluation(Settings):
@@ -65,11 +69,13 @@ class Head(Settings):
     name: str
     limits: list[float] = Field(min_length=2)
     """Class i runs from limits[i] up to limits[i + 1]. The last class includes its upper limit."""
+    labels: list[str] = []
+    """Names for the classes, in place of their ranges."""
 
     @cached_property
     def classes(self) -> list[str]:
         ranges = [f"{low:g}..{high:g}" for low, high in pairwise(self.limits)]
-        return [*ranges, OUT_OF_RANGE, NOT_CUTTING]
+        return [*(self.labels or ranges), OUT_OF_RANGE, NOT_CUTTING]
 
 
 class QualityManifest(NetworkManifest):
@@ -79,6 +85,7 @@ class QualityManifest(NetworkManifest):
 
 class AnomalyManifest(NetworkManifest):
     kind: Literal["anomaly"] = "anomaly"
+    model: str = "roughlstm"
     epsilon: float = Field(default=0.1, gt=0, lt=0.5)
     alarm_score: float = Field(default=0.6, gt=0, lt=1)
     """An alarm needs a mean score above this over one second."""
@@ -88,7 +95,10 @@ class AnomalyManifest(NetworkManifest):
 
 class WearManifest(Manifest):
     kind: Literal["wear"] = "wear"
-    weights: Literal["model.safetensors"] = "model.safetensors"
+    weights: Literal["model.onnx", "model.safetensors"] = "model.safetensors"
+    model: WearModelName = "svm"
+    frames: PositiveInt = 1
+    """The cut is split into this many equal parts, each with features of its own."""
     feature_version: int = FEATURE_VERSION
     features: list[list[str]]
     """For each input, its features. The model takes them in this order."""
@@ -148,11 +158,22 @@ def check_free(path: Path) -> None:
         raise ConfigError(f"{path} already exists and is not empty; choose another or remove it.")
 
 
-def write_bundle(path: Path, manifest: Manifest, weights: bytes) -> Bundle[Any]:
+def check_new(file: Path) -> None:
+    if file.exists():
+        raise ConfigError(f"{file} already exists; choose another name or remove it.")
+    file.parent.mkdir(parents=True, exist_ok=True)
+
+
+def write_bundle(
+    path: Path, manifest: Manifest, weights: bytes, texts: Mapping[str, str] | None = None
+) -> Bundle[Any]:
+    """`texts` are further files by name, which serving does not read."""
     check_free(path)
     path.mkdir(parents=True, exist_ok=True)
     signed = manifest.model_copy(update={"weights_sha256": hashlib.sha256(weights).hexdigest()})
     # The manifest comes last, so a folder left by an interruption is not a bundle.
     (path / manifest.weights).write_bytes(weights)
+    for name, text in (texts or {}).items():
+        (path / name).write_text(text, encoding="utf-8")
     (path / MANIFEST).write_text(signed.model_dump_json(indent=2) + "\n", encoding="utf-8")
     return read_bundle(path)

@@ -3,6 +3,9 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from cutwatch.client.packing import SAMPLE_BYTES, samples_per_hop
 from cutwatch.runtime.profile import Channel
 
@@ -36,9 +39,18 @@ class RateGroup:
         origin = self.start(first_hop)
         return [self.start(hop) - origin for hop in range(first_hop, end_hop)]
 
+    def start_array(self, hops: range) -> NDArray[np.int64]:
+        """As `starts`, which is faster for the few hops of a live job, and slower for many."""
+        edges = -(-np.arange(hops.start, hops.stop + 1) * self._samples // self._hops)
+        starts: NDArray[np.int64] = np.minimum(edges[:-1], edges[1:] - 1) - self.start(hops.start)
+        return starts
+
     def hop_of(self, sample: int) -> int:
         """The hop that holds a sample. It is also the number of hops whole before that sample."""
         return sample * self._hops // self._samples
+
+    def hops_of(self, samples: NDArray[np.int64]) -> NDArray[np.int64]:
+        return samples * self._hops // self._samples
 
 
 class Layout:

@@ -12,16 +12,18 @@ from cutwatch.runtime.bundles import Bundle, NetworkManifest
 from cutwatch.v1.batch_pb2 import WindowJob
 
 
+def open_session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
+    # Left alone, the pools follow the host's cores, not a container's share, and spin idle.
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.inter_op_num_threads = 1
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
 class Network:
     def __init__(self, bundle: Bundle[NetworkManifest], threads: int, batch: int) -> None:
-        # Left alone, the pools follow the host's cores, not a container's share, and spin idle.
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.inter_op_num_threads = 1
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(
-            bundle.read_weights(), options, providers=["CPUExecutionProvider"]
-        )
+        self._session = open_session(bundle.read_weights(), threads)
         self._windowing = bundle.manifest.windowing
         self._channels = len(bundle.manifest.inputs)
         self._batch = batch

@@ -12,6 +12,7 @@ from cutwatch.runtime import limits
 from cutwatch.runtime.bundles import (
     AnomalyManifest,
     Bundle,
+    Head,
     Manifest,
     NetworkManifest,
     QualityManifest,
@@ -87,7 +88,7 @@ def load_profile(name: str, settings: Profile, bundles: Sequence[Bundle[Any]]) -
     if len(kinds) < len(bundles):
         raise ConfigError("Give at most one bundle of each kind: quality, anomaly and wear.")
     quality, anomaly, wear = (kinds.get(kind) for kind in ("quality", "anomaly", "wear"))
-    _check_accept(name, settings, quality)
+    check_accept(name, settings, quality.manifest.heads if quality else [])
     return LoadedProfile(name, settings, layout, quality, anomaly, wear)
 
 
@@ -103,10 +104,7 @@ def _completed(name: str, settings: Profile, bundles: Sequence[Bundle[Manifest]]
             if any(value != values[0] for value in values):
                 raise ConfigError(f"The bundles of {name} differ in {field}; set it in a profile.")
             update[field] = values[0]
-    learned: dict[str, Channel] = {}
-    for signals in trained:
-        for channel in signals.channels:
-            learned.setdefault(channel.name.casefold(), channel)
+    learned = trained_channels(bundles)
     read = {channel.casefold() for bundle in bundles for channel in bundle.manifest.inputs}
     read.add((rule_channel(update.get("segmentation", settings.segmentation)) or "").casefold())
     update["channels"] = [
@@ -114,6 +112,15 @@ def _completed(name: str, settings: Profile, bundles: Sequence[Bundle[Manifest]]
         for channel in settings.channels
     ] or [channel for key, channel in learned.items() if key in read]
     return settings.model_copy(update=update)
+
+
+def trained_channels(bundles: Sequence[Bundle[Manifest]]) -> dict[str, Channel]:
+    """Every channel of the bundles' training data, by its name in lower case."""
+    channels: dict[str, Channel] = {}
+    for bundle in bundles:
+        for channel in bundle.manifest.signals.channels:
+            channels.setdefault(channel.name.casefold(), channel)
+    return channels
 
 
 def _with_learned(channel: Channel, learned: Channel | None) -> Channel:
@@ -140,18 +147,11 @@ def _misfit(manifest: Manifest, settings: Profile) -> str | None:
     return None
 
 
-def _check_accept(name: str, settings: Profile, quality: Bundle[QualityManifest] | None) -> None:
-    heads = {head.name: head.classes for head in quality.manifest.heads} if quality else {}
+def check_accept(name: str, settings: Profile, quality_heads: Sequence[Head]) -> None:
+    heads = {head.name: head.classes for head in quality_heads}
     for head, accepted in settings.accept.items():
         if head not in heads:
             raise ConfigError(f"Profile {name}: accept.{head}: no quality bundle has that head.")
         if not set(accepted) <= set(heads[head]):
             classes = ", ".join(heads[head][:-1])
             raise ConfigError(f"Profile {name}: accept.{head}: choose among {classes}.")
-
-
-def plant_for(bundles: Sequence[Bundle[Any]], settings: Profile | None = None) -> Plant:
-    """A plant for recordings: any machine is judged by these bundles."""
-    if settings is None:
-        settings = Profile(simulated=any(b.manifest.signals.simulated for b in bundles))
-    return Plant({"recording": load_profile("recording", settings, bundles)}, {"*": "recording"})

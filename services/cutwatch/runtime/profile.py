@@ -9,6 +9,7 @@ from cutwatch.runtime import limits
 from cutwatch.runtime.settings import Settings
 
 Label = Annotated[str, Field(min_length=1, max_length=limits.MAX_LABEL_CHARS)]
+Measure = Literal["mean", "std"]
 
 
 class Channel(Settings):
@@ -66,7 +67,7 @@ class EnergyRule(Settings):
 
     rule: Literal["energy"]
     channel: Label
-    measure: Literal["mean", "std"]
+    measure: Measure
     """Of each hop: `mean` (its magnitude) for a load, `std` for vibration."""
     start_above: PositiveFloat
     stop_below: PositiveFloat
@@ -126,3 +127,6 @@ class Profile(Signals):
     """How long a live decision waits for a model."""
     accept: dict[str, list[str]] = {}
     """The quality classes that raise no warning, by head. Other heads accept all in range."""
+
+    def signals(self) -> Signals:
+        return Signals(**{name: getattr(self, name) for name in Signals.model_fields})

@@ -6,27 +6,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwatch.client.packing import Samples
-from cutwatch.runtime.profile import EnergyRule, SpindleRule
+from cutwatch.runtime.profile import EnergyRule, Measure, SpindleRule
 from cutwatch.v1 import decision_pb2 as pb
 from cutwatch.v1.segmentation_pb2 import SegmentState
 
 Levels = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+Starts = Sequence[int] | NDArray[np.int64]
 
 
-def hop_means(samples: Samples | Levels, starts: Sequence[int]) -> Levels:
+def hop_means(samples: Samples | Levels, starts: Starts) -> Levels:
     """The mean of each hop. A hop with no sample of its own takes the one that still holds."""
-    counts = np.maximum(1, np.diff([*starts, len(samples)]))
+    counts = np.maximum(1, np.subtract(np.append(starts[1:], len(samples)), starts))
     means: Levels = np.add.reduceat(samples, starts, dtype=np.float64) / counts
     return means
 
 
+def hop_levels(measure: Measure, samples: Samples, starts: Starts) -> Levels:
+    """The magnitude of each hop's mean, or its standard deviation."""
+    means = hop_means(samples, starts)
+    if measure == "std":
+        squares = hop_means(np.square(samples, dtype=np.float64), starts)
+        return np.sqrt(np.maximum(0, squares - means**2))
+    return np.abs(means)
+
+
 def energy(rule: EnergyRule, samples: Samples, starts: Sequence[int]) -> tuple[Flags, Flags]:
     """For each hop: whether it is strong enough to start a cut, and to keep one going."""
-    level = np.abs(hop_means(samples, starts))
-    if rule.measure == "std":
-        squares = hop_means(np.square(samples, dtype=np.float64), starts)
-        level = np.sqrt(np.maximum(0, squares - level**2))
+    level = hop_levels(rule.measure, samples, starts)
     return level > rule.start_above, level >= rule.stop_below
 
 

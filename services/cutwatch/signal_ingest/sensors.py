@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from cutwatch.client.packing import Samples
 from cutwatch.runtime.layout import RateGroup
@@ -16,7 +17,7 @@ FLAT = 1e-30
 # Fewer samples than this can be nearly equal by chance.
 MIN_SAMPLES_TO_CALL_DEAD = 8
 
-WORDS = {
+WORDS: dict[int, str] = {
     pb.REASON_CODE_GAP: "has a gap: samples are missing, or out of order",
     pb.REASON_CODE_NOT_FINITE: "has NaN, infinite or overflowed samples",
     pb.REASON_CODE_SENSOR_CLIPPED: "is clipped at the end of its range",
@@ -50,27 +51,28 @@ class Sensors:
     def calibrate(self, raw: Samples) -> Samples:
         return raw * self._gain + self._offset if self._calibrates else raw
 
-    def faults(
-        self, samples: Samples, missing: np.ndarray, starts: Sequence[int]
-    ) -> Iterator[tuple[int, pb.Reason]]:
-        """The worst fault of each channel in each hop, with the hop's place in `starts`."""
+    def codes(
+        self, samples: Samples, missing: np.ndarray, starts: ArrayLike
+    ) -> NDArray[np.int64] | None:
+        """The worst fault in each (hop, channel), or 0. None if there is no fault at all."""
         by_channel = np.ascontiguousarray(samples.T)  # reductions are far faster along rows
-        lowest = np.minimum.reduceat(by_channel, starts, axis=1).T
-        highest = np.maximum.reduceat(by_channel, starts, axis=1).T
+        places = np.asarray(starts)
+        lowest = np.minimum.reduceat(by_channel, places, axis=1).T
+        highest = np.maximum.reduceat(by_channel, places, axis=1).T
         in_range = (lowest > self._low) & (highest < self._high)  # false for NaN
         healthy = in_range & (highest - lowest >= self._min_swing)
         if healthy.all():
-            return
-        gaps = np.logical_or.reduceat(missing, starts)
+            return None
+        gaps = np.logical_or.reduceat(missing, places)[:, None]
         finite = (lowest > -OVERFLOW) & (highest < OVERFLOW)
-        for hop, column in np.argwhere(~healthy).tolist():
-            if gaps[hop]:
-                code = pb.REASON_CODE_GAP
-            elif not finite[hop, column]:
-                code = pb.REASON_CODE_NOT_FINITE
-            elif not in_range[hop, column]:
-                code = pb.REASON_CODE_SENSOR_CLIPPED
-            else:
-                code = pb.REASON_CODE_SENSOR_DEAD
-            name = self._names[column]
-            yield hop, pb.Reason(code=code, text=f"{name} {WORDS[code]}", channel=name)
+        # WORDS lists the faults from the worst down.
+        return np.select([healthy, gaps, ~finite, ~in_range, ~healthy], [0, *WORDS])
+
+    def faults(
+        self, samples: Samples, missing: np.ndarray, starts: Sequence[int]
+    ) -> Iterator[tuple[int, pb.Reason]]:
+        """Each fault as a reason, with its hop's place in `starts`."""
+        if (codes := self.codes(samples, missing, starts)) is not None:
+            for hop, column in np.argwhere(codes).tolist():
+                name, code = self._names[column], pb.ReasonCode.ValueType(codes.item(hop, column))
+                yield hop, pb.Reason(code=code, text=f"{name} {WORDS[code]}", channel=name)

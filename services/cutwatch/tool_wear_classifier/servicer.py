@@ -2,18 +2,30 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cutwatch.runtime.bundles import Bundle, WearManifest
 from cutwatch.runtime.catalog import Handler
 from cutwatch.runtime.plant import Plant
-from cutwatch.tool_wear_classifier.svm import CLASSES, WearSvm
+from cutwatch.tool_wear_classifier.classes import CLASSES, WearModel, predict
+from cutwatch.tool_wear_classifier.svm import WearSvm
+from cutwatch.tool_wear_classifier.trees import WearTrees
 from cutwatch.v1 import decision_pb2 as pb
 from cutwatch.v1.tool_wear_classifier_pb2 import JudgeWearJob, JudgeWearResult
 
 WEAR = (pb.WEAR_GREEN, pb.WEAR_YELLOW, pb.WEAR_RED)
 
 
+def load_model(bundle: Bundle[WearManifest], threads: int) -> WearModel:
+    if bundle.manifest.model == "lstm":
+        from cutwatch.tool_wear_classifier.lstm import WearLstm  # brings ONNX Runtime
+
+        return WearLstm(bundle.read_weights(), threads)
+    kind = WearSvm if bundle.manifest.model == "svm" else WearTrees
+    return kind.from_bytes(bundle.read_weights())
+
+
 def make_handler(plant: Plant, threads: int) -> Handler:
     models = {
-        profile.wear.version: WearSvm.from_bytes(profile.wear.read_weights())
+        profile.wear.version: load_model(profile.wear, threads)
         for profile in plant.profiles.values()
         if profile.wear
     }
@@ -24,7 +36,7 @@ def make_handler(plant: Plant, threads: int) -> Handler:
         features = np.array([job.features])
         if not np.isfinite(features).all():
             raise ValueError("a feature is not finite")
-        (probabilities,), (vb_mm,) = models[job.bundle_version].predict(features)
+        (probabilities,), (vb_mm,) = predict(models[job.bundle_version], features)
         verdict = pb.WearVerdict(
             bundle_version=job.bundle_version,
             wear=WEAR[probabilities.argmax()],
