@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PROTOC = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m grpc_tools.protoc -Iprotos
 BUNDLES := services/cutwatch/demo/bundles
 
-.PHONY: demo test test-install install lint stubs check-stubs demo-bundles bench
+.PHONY: demo test test-install install lint stubs check-stubs demo-bundles bench papers
 
 demo: $(VENV)/.installed
 	$(BIN)/cutwatch demo $(ARGS)
@@ -50,7 +50,7 @@ demo-bundles: $(VENV)/.installed-dev
 	$(BIN)/cutwatch simulate faults --out build/demo/faults --passes 320
 	$(BIN)/cutwatch train quality build/demo/turning --out build/demo/bundles/quality
 	$(BIN)/cutwatch train anomaly build/demo/faults --out build/demo/bundles/anomaly
-	$(BIN)/cutwatch train wear build/demo/turning --out build/demo/bundles/wear \
+	$(BIN)/cutwatch train wear build/demo/turning --out build/demo/bundles/wear --model svm \
 		$(addprefix --feature ,$(WEAR_FEATURES))
 	rm -rf $(BUNDLES) && mv build/demo/bundles $(BUNDLES)
 
@@ -58,8 +58,13 @@ test-install: $(VENV)/.installed-dev
 	$(BIN)/pytest -m install
 
 bench: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.features
 	$(BIN)/python -m benchmarks.interfaces
 	$(BIN)/python -m benchmarks.live
+	$(BIN)/python -m benchmarks.memory
+
+papers: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.papers
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Cutwatch needs Python 3.11 or newer: try make PYTHON=python3.11")'

@@ -39,5 +39,7 @@ def test_a_plain_install_runs_the_demo(source, tmp_path):
     run(cutwatch, "simulate", "turning", "--out", "data", "--passes", "1")
     (bundle,) = tmp_path.glob("venv/lib/*/site-packages/cutwatch/demo/bundles/wear")
     assert "green" in run(cutwatch, "predict", bundle, "data").stdout
+    run(cutwatch, "evaluate", bundle, "data")
+    assert "Confusion matrix" in (tmp_path / "report.html").read_text(encoding="utf-8")
     refusal = run(cutwatch, "train", "anomaly", "data", "--out", "bundle", check=False).stderr
     assert "`train` extra" in refusal

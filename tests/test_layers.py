@@ -28,7 +28,7 @@ PACKAGES = {
 
 
 def imports_of(package):
-    for file in PACKAGES[package].glob("*.py"):
+    for file in PACKAGES[package].rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Import):
                 yield from (alias.name.split(".") for alias in node.names)

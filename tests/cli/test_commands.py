@@ -103,6 +103,14 @@ def test_mistakes_get_one_sentence(up, passes, tmp_path):
             "one bundle of each": ["replay", file, "--model", ANOMALY, "--model", ANOMALY],
             "Unknown machine m9": ["replay", file, "--gateway", up.gateway, "--machine", "m9"],
             "give --machine": ["replay", tmp_path / "lone.parquet", "--gateway", up.gateway],
+            "either --config": ["up", "--config", CONFIG, "--model", ANOMALY],
+            "--head is only for quality": ["train", "wear", passes, "--out=x", "--head=ra_um"],
+            "no column label": ["train", "anomaly", passes, "--out", tmp_path / "out"],
+            "--device tpu9": ["train", "quality", passes, "--out=x", "--device=tpu9"],
+            "rising limits": ["train", "quality", passes, "--out=x", "--head=ra_um=3,1"],
+            "inspect takes one": ["inspect", passes],
+            "another name": ["evaluate", ANOMALY, passes, "--out", file],
+            "Unknown machine m8": ["record", "m8", "--gateway", up.gateway, "--out=x"],
             "is not a bundle": ["predict", tmp_path, passes],
         }
         for words, arguments in mistakes.items():

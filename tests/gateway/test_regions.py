@@ -28,7 +28,7 @@ def test_the_preceding_second_settles_a_boundary_score(demo_bundles, before, reg
     bundle = demo_bundles["anomaly"]
     layout = Layout(bundle.manifest.signals.channels, 100)
     watch = AnomalyWatch(bundle, layout, SharedState(Checkpoint()))
-    for score in [before] * 10 + [0.55]:
+    for score in [before] * 10 + [0.5 + bundle.manifest.epsilon / 2]:
         watch.judge(decision := pb.Decision(), {"x": score, "z": score}, trusted=True)
     assert decision.anomaly.region == region
     assert decision.anomaly.certainty == pytest.approx(0.5)

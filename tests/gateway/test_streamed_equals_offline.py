@@ -1,5 +1,4 @@
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import grpc
 import numpy as np
@@ -8,13 +7,13 @@ import pytest
 
 from cutwatch.client.outputs import typed
 from cutwatch.feature_extraction.features import extract
-from cutwatch.recordings.recording import Recording
-from cutwatch.runtime.plant import Plant, read_plant
+from cutwatch.runtime.plant import read_plant
 from cutwatch.simulator.faults import Fault
 from cutwatch.simulator.signals import CHANNELS
+from cutwatch.tool_wear_classifier.classes import predict
 from cutwatch.tool_wear_classifier.svm import WearSvm
-from cutwatch.training.offline import OfflineJudge
 from cutwatch.v1 import gateway_pb2, gateway_pb2_grpc
+from tests.support.recordings import judged_offline, recording_of
 from tests.support.signals import (
     VIBRATION_X,
     VIBRATION_Z,
@@ -34,8 +33,7 @@ SIGNAL = lathe_signal(12.85, fault=Fault.CHATTER, fault_s=(5.6, 6.8))
 @pytest.fixture(scope="module")
 def offline(config):
     profile = read_plant(config).profiles["sim-lathe"]
-    recording = Recording(Path("signal"), dict(zip(CHANNELS, SIGNAL.T, strict=True)), 1000)
-    return OfflineJudge(Plant({profile.name: profile}, {})).judge(recording)
+    return judged_offline(profile, recording_of(dict(zip(CHANNELS, SIGNAL.T, strict=True))))
 
 
 @pytest.mark.parametrize("chunk", [1, 7, 99, 100, 101, 512, 12_850])
@@ -120,7 +118,7 @@ def test_verdicts_equal_the_models_run_by_hand(client, demo_bundles):
             for channel, names in zip(wear.manifest.inputs, wear.manifest.features, strict=True)
             for value in extract(cut[:, CHANNELS.index(channel)], 1000, names)
         ]
-        _, (vb_mm,) = WearSvm.from_bytes(wear.read_weights()).predict(np.array([features]))
+        _, (vb_mm,) = predict(WearSvm.from_bytes(wear.read_weights()), np.array([features]))
         assert report.wear.vb_mm == pytest.approx(vb_mm, abs=1e-6)
 
 

@@ -1,11 +1,15 @@
-"""Default training on the public data sets, and their recordings through the services."""
+"""Training on the public data sets, and their recordings through the services."""
 
 import h5py
 import numpy as np
+import pyarrow.parquet
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from cutwatch.recordings.datasets import read_labels
+from cutwatch.recordings.datasets import find_entries
+from cutwatch.runtime.bundles import read_bundle
+from cutwatch.runtime.trained import full_profile
+from cutwatch.training.scan import Scan
 from tests.support.processes import json_lines
 
 
@@ -13,12 +17,12 @@ from tests.support.processes import json_lines
 def test_bosch_anomalies(real_data, tmp_path):
     bosch, bundle = real_data / "bosch", tmp_path / "bundle"
     (summary,) = json_lines("train", "anomaly", bosch, "--out", bundle)
-    held_out = [entry for entry in read_labels(bosch) if entry.name in summary["held_out"]]
+    held_out = [entry for entry in find_entries(bosch) if entry.name in summary["held_out"]]
     sheet = [f"{entry.path.resolve()},2000" for entry in held_out]
     (tmp_path / "labels.csv").write_text("\n".join(["file,rate_hz", *sheet]))
     scores = [line["score"] for line in json_lines("predict", bundle, tmp_path)]
-    auc = roc_auc_score([entry.text("label") == "bad" for entry in held_out], scores)
-    assert auc >= 0.95 and auc == pytest.approx(summary["scores"]["auc_per_recording"], abs=1e-4)
+    auc = roc_auc_score([entry.cell("label") == "bad" for entry in held_out], scores)
+    assert auc >= 0.95 and auc == pytest.approx(summary["scores"]["per_recording"]["auc"], abs=1e-4)
 
     decisions = json_lines("replay", held_out[0].path, "--model", bundle, "--chunk", 777)
     with h5py.File(held_out[0].path) as file:
@@ -28,14 +32,37 @@ def test_bosch_anomalies(real_data, tmp_path):
     assert streamed == pytest.approx(scores[0], abs=1e-4) and not decisions[0]["simulated"]
 
 
-def test_nuaa_wear(real_data, tmp_path):
+def test_the_quality_network_learns_from_real_signals(real_data, tmp_path):
+    options = ["--out", tmp_path / "bundle", "--windows", 18_000]
+    (summary,) = json_lines("train", "quality", real_data / "bosch", *options)
+    assert summary["scores"]["label_per_window"]["auc"] > 0.85
+    bad = next(name for name in summary["held_out"] if "/bad/" in name)
+    (line,) = json_lines("predict", tmp_path / "bundle", real_data / "bosch" / bad)
+    assert line["verdict"] == line["cuts"][0]["label"]
+
+
+def test_nuaa_wear_and_its_dead_sensor(real_data, tmp_path):
     nuaa, bundle = real_data / "nuaa", tmp_path / "bundle"
-    (summary,) = json_lines("train", "wear", nuaa, "--out", bundle)
-    assert "9 folds by tool" in summary["split"] and summary["scores"]["unjudged_share"] < 0.05
-    entry = read_labels(nuaa)[20]
-    (offline,) = json_lines("predict", bundle, entry.path)
-    decisions = json_lines("replay", entry.path, "--model", bundle)
-    assert [int(decision["hop"]) for decision in decisions] == list(range(len(entry.read()) // 30))
-    verdict = decisions[-1]["tool"]["verdict"]
-    assert verdict["wear"] == f"WEAR_{offline['verdict'].upper()}"
-    assert verdict["vbMm"] == pytest.approx(offline["vb_mm"], abs=1e-3)
+    (summary,) = json_lines("train", "wear", nuaa, "--out", bundle, "--model=boosted")
+    assert "9 folds by tool" in summary["split"]
+    assert summary["scores"]["per_cut"]["unjudged_share"] < 0.05
+
+    profile, dead, flagged = full_profile([read_bundle(bundle)]), [], []
+    for entry in find_entries(nuaa):
+        scan = Scan(entry.read(), profile)
+        if np.std(pyarrow.parquet.read_table(entry.path)["vibration_1"].to_numpy()) < 0.02:
+            dead.append(entry.path)
+            assert np.mean(scan.track("vibration_1").faults > 0) > 0.95
+        else:
+            flagged += list(sum(track.faults for track in scan.tracks) > 0)
+    assert len(dead) == 17 and np.mean(flagged) < 0.01
+
+    # The fault is reported, and blocks no model that does not read that channel.
+    (offline,) = json_lines("predict", bundle, dead[-1])
+    last = json_lines("replay", dead[-1], "--model", bundle)[-1]
+    assert "vibration_1 is dead" in offline["sensor_faults"][0]
+    assert (
+        last["status"] == "STATUS_CANNOT_JUDGE" and last["reasons"][0]["channel"] == "vibration_1"
+    )
+    assert last["tool"]["verdict"]["wear"] == f"WEAR_{offline['verdict'].upper()}"
+    assert last["tool"]["verdict"]["vbMm"] == pytest.approx(offline["vb_mm"], abs=1e-3)

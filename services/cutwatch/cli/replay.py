@@ -1,9 +1,7 @@
 """`cutwatch replay`: a recording, through the services."""
 
 import asyncio
-import json
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,11 +11,15 @@ from pathlib import Path
 from cutwatch.cli.printing import event_text, print_decision, stderr, stdout
 from cutwatch.cli.supervisor import run_until_stopped, running_services
 from cutwatch.client import AsyncClient, AsyncStream, CutwatchError, Decision, Status
-from cutwatch.client.packing import Samples
+from cutwatch.recordings.column import BLOCK_SAMPLES
 from cutwatch.recordings.datasets import find_entries
-from cutwatch.recordings.recording import Recording, RecordingError
+from cutwatch.recordings.errors import RecordingError
+from cutwatch.recordings.recording import Recording
 from cutwatch.runtime.bundles import read_bundle
-from cutwatch.runtime.plant import plant_for
+from cutwatch.runtime.trained import temporary_config
+from cutwatch.training.corpus import Reader
+from cutwatch.training.job import Job
+from cutwatch.training.offline import matched
 
 RETRY_FOR_S = 30
 INTERRUPTED = 130
@@ -43,36 +45,28 @@ def run(
     if file.is_dir():
         raise RecordingError(f"{file} is a folder; replay takes one recording.")
     (entry,) = find_entries(file)
-    recording = entry.read(rate_hz)
+    recording = Reader(Job(file, rate_hz=rate_hz)).read(entry)
 
-    async def to_gateway(address: str) -> None:
+    async def to_gateway(address: str, recording: Recording) -> None:
         async with AsyncClient(address) as client:
-            name = machine or await _machine_for(client, recording, entry.cells.get("machine", ""))
+            name = machine or await _machine_for(client, recording, entry.cell("machine"))
             await _replay(client, name, recording, pace, as_json)
 
     async def to_own_services() -> None:
-        (profile,) = plant_for([read_bundle(model) for model in models]).profiles.values()
-        recording.samples_for(profile.settings.channels)  # a misfit shows before anything starts
-        bundles = [bundle for bundle in (profile.quality, profile.anomaly, profile.wear) if bundle]
-        settings = {
-            "simulated": profile.settings.simulated,
-            "bundles": {bundle.manifest.kind: str(bundle.path.resolve()) for bundle in bundles},
-        }
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".yaml") as config:
-            content = {"profiles": {profile.name: settings}, "machines": {"*": profile.name}}
-            json.dump(content, config, ensure_ascii=False)
-            config.flush()
-            async with running_services(Path(config.name), only_used=True) as addresses:
-                await to_gateway(addresses.gateway)
+        profile, fitted = matched([read_bundle(model) for model in models], recording)
+        with temporary_config(profile) as config:
+            async with running_services(config, only_used=True) as addresses:
+                await to_gateway(addresses.gateway, fitted)
 
-    if not run_until_stopped(to_gateway(gateway) if gateway else to_own_services()):
+    if not run_until_stopped(to_gateway(gateway, recording) if gateway else to_own_services()):
         sys.exit(INTERRUPTED)
 
 
 async def _machine_for(client: AsyncClient, recording: Recording, labelled: str) -> str:
     """The machine that the labels name, or else the only profile with the recording's channels."""
     machines = await client.machines()
-    fitting = [m for m in machines if all(recording.has(channel.name) for channel in m.channels)]
+    names_of = ((m, [channel.name for channel in m.channels]) for m in machines)
+    fitting = [m for m, names in names_of if all(map(recording.named_as(names).signal, names))]
     if labelled and any(fnmatchcase(labelled, machine.name) for machine in fitting):
         return labelled
     if len({machine.profile for machine in fitting}) == 1:
@@ -86,10 +80,10 @@ async def _replay(
     client: AsyncClient, machine: str, recording: Recording, pace: Pace, as_json: bool
 ) -> None:
     async with client.stream(machine, replay=True) as probe:
-        samples, rate_hz = recording.samples_for(probe.channels), probe.channels[0].rate_hz
-    if recording.rate_hz is None:
-        stderr.print(f"{recording.path} states no rate; taking the model's {rate_hz:g} Hz.")
-    duration_s = len(samples) / rate_hz
+        recording = recording.named_as([c.name for c in probe.channels]).fitted(probe.channels)
+    for note in recording.notes:
+        stderr.print(note)
+    duration_s = recording.duration_s
     console = stderr if as_json else stdout
     counts: Counter[Status] = Counter()
     simulated = False
@@ -99,7 +93,7 @@ async def _replay(
         ) as stream,
         asyncio.TaskGroup() as tasks,
     ):
-        tasks.create_task(_send(stream, samples, rate_hz, pace))
+        tasks.create_task(_send(stream, recording, pace))
         async for output in stream.outputs():
             if isinstance(output, Decision):
                 counts[output.status] += 1
@@ -116,13 +110,17 @@ async def _replay(
         stderr.print("These verdicts come from a profile for simulated machines.")
 
 
-async def _send(stream: AsyncStream, samples: Samples, rate_hz: float, pace: Pace) -> None:
-    chunk = pace.chunk or max(1, round(rate_hz * (stream.hop_s if pace.speed else 1)))
+async def _send(stream: AsyncStream, recording: Recording, pace: Pace) -> None:
+    fastest = max(stream.channels, key=lambda channel: channel.rate_hz)
+    chunk = pace.chunk or max(1, round(fastest.rate_hz * (stream.hop_s if pace.speed else 1)))
     clock = asyncio.get_running_loop().time
-    started = clock()
-    for start in range(0, len(samples), chunk):
-        rows = samples[start : start + chunk]
+    started, sent_s = clock(), 0.0
+    for piece in recording.pieces(min(chunk, BLOCK_SAMPLES)):
+        sent_s += piece if isinstance(piece, float) else len(piece[fastest.name]) / fastest.rate_hz
         if pace.speed:
-            await asyncio.sleep(started + (start + len(rows)) / rate_hz / pace.speed - clock())
-        await stream.send(rows)
+            await asyncio.sleep(started + sent_s / pace.speed - clock())
+        if isinstance(piece, float):
+            stream.skip(piece)
+        else:
+            await stream.send(piece)
     stream.finish()

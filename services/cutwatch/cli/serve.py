@@ -12,7 +12,7 @@ from pathlib import Path
 
 import uvloop
 
-from cutwatch.cli.main import DEFAULT_PORT
+from cutwatch.cli.options import DEFAULT_PORT
 from cutwatch.demo import CONFIG
 from cutwatch.runtime.batches import serve_batches
 from cutwatch.runtime.catalog import GATEWAY, SERVICES, Service

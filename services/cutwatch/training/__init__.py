@@ -1,5 +1,6 @@
-"""Trains bundles, and judges recordings with them.
+"""From recordings to bundles, and from bundles to scores.
 
-`offline` and `verdicts` need no torch. The trainers (`anomaly`, `quality`, `wear`) read a `corpus`,
-keep whole recordings out through `splits`, and score with the code that serves.
+A `corpus` surveys a data set, and a `scan` finds one recording's faults and cuts. Each of
+`anomaly`, `quality` and `wear` has a `trainer`, which needs the `train` extra, and a `scoring`,
+which does not. Scoring gives `cases`, which `tallies` counts and `report` draws.
 """

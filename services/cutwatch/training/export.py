@@ -1,39 +1,47 @@
-"""From a torch network to a bundle."""
+"""From a fitted model to a bundle."""
 
-import io
 import tempfile
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import torch
+from cutwatch.runtime.bundles import Bundle, Evaluation, Manifest, write_bundle
+from cutwatch.runtime.profile import BundlePaths, Profile
+from cutwatch.runtime.trained import config_text
+from cutwatch.training import history
+from cutwatch.training.tallies import scores_of
 
-from cutwatch.runtime.bundles import Manifest, write_bundle
-from cutwatch.runtime.plant import plant_for
-from cutwatch.training.offline import OfflineJudge
+CONFIG = "cutwatch.yaml"
+UNSCORED = Evaluation(split="")
 
 
-def to_onnx(network: torch.nn.Module, channels: int, window: int) -> bytes:
-    file = io.BytesIO()
-    with warnings.catch_warnings():
-        # The TorchScript exporter warns that it is old, and about LSTM states that we never pass.
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            network.eval(),
-            (torch.zeros(1, channels, window),),
-            file,  # type: ignore[arg-type]
-            input_names=["windows"],
-            output_names=["probabilities"],
-            dynamic_axes={"windows": {0: "batch"}, "probabilities": {0: "batch"}},
-            opset_version=17,
-            dynamo=False,
-        )
-    return file.getvalue()
+@dataclass(frozen=True)
+class Trained:
+    manifest: Manifest
+    weights: bytes
+    profile: Profile
+    history: history.History
+    split: str
+    held_out: list[str]
+
+
+def write_trained(path: Path, trained: Trained) -> Bundle[Any]:
+    scores = scores_of(trained.history.tallies)
+    evaluation = Evaluation(split=trained.split, scores=scores, held_out=trained.held_out)
+    manifest = trained.manifest.model_copy(update={"evaluation": evaluation})
+    update: dict[str, object] = {"bundles": BundlePaths(**{manifest.kind: Path()})}
+    update |= {} if manifest.kind == "quality" else {"accept": {}}
+    texts = {
+        history.FILE: trained.history.model_dump_json() + "\n",
+        CONFIG: config_text(trained.profile.model_copy(update=update)),
+    }
+    return write_bundle(path, manifest, trained.weights, texts)
 
 
 @contextmanager
-def on_trial(manifest: Manifest, weights: bytes) -> Iterator[OfflineJudge]:
+def on_trial(manifest: Manifest, weights: bytes) -> Iterator[Bundle[Any]]:
     """A model as it will be served, before its bundle has its scores."""
     with tempfile.TemporaryDirectory() as folder:
-        yield OfflineJudge(plant_for([write_bundle(Path(folder), manifest, weights)]))
+        yield write_bundle(Path(folder), manifest, weights)

@@ -1,65 +1,83 @@
 """Judges a recording in this process, with the gateway's own pipeline and the services' code."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Callable, Sequence
 
 from cutwatch.client.chunking import Chunker
-from cutwatch.client.packing import Samples
 from cutwatch.gateway.observer import NoObserver
 from cutwatch.gateway.pipeline import Pipeline
 from cutwatch.recordings.recording import Recording
+from cutwatch.runtime.bundles import Bundle, Manifest
 from cutwatch.runtime.calls import InProcess
 from cutwatch.runtime.catalog import SERVICES
-from cutwatch.runtime.plant import Plant
-from cutwatch.v1 import decision_pb2 as pb
+from cutwatch.runtime.plant import LoadedProfile, Plant, load_profile
+from cutwatch.runtime.profile import AlwaysRule, FlagRule, Profile
+from cutwatch.runtime.trained import NAME, full_profile, least_profile
+from cutwatch.training.scan import fitted
+from cutwatch.training.trace import Trace
+from cutwatch.v1.decision_pb2 import Output
 from cutwatch.v1.gateway_pb2 import STREAM_MODE_REPLAY, MonitorResponse, Open
 from cutwatch.v1.signal_pb2 import Chunk
 
 
-@dataclass
-class Outputs:
-    decisions: list[pb.Decision] = field(default_factory=list)
-    reports: list[pb.CutReport] = field(default_factory=list)
-    alarms: list[pb.Alarm] = field(default_factory=list)
+def matched(bundles: Sequence[Bundle[Manifest]], recording: Recording) -> tuple[Profile, Recording]:
+    """A profile with the channels that the models need, and the other trained ones that it has."""
+    least, full = least_profile(bundles), full_profile(bundles)
+    for profile in (full, least):
+        recording = recording.named_as([channel.name for channel in profile.channels])
+    channels = [
+        channel
+        for channel in full.channels
+        if least.channel(channel.name)
+        or ((signal := recording.signal(channel.name)) and signal.has_rate(channel.rate_hz))
+    ]
+    # A recording holds no cutting flag, so it is one cut.
+    rule = AlwaysRule() if isinstance(full.segmentation, FlagRule) else full.segmentation
+    profile = full.model_copy(update={"channels": channels, "segmentation": rule})
+    return profile, fitted(recording, channels)
 
-    @property
-    def cuts(self) -> list[pb.CutReport]:
-        return [report for report in self.reports if report.final]
 
-
-class OfflineJudge:
-    def __init__(self, plant: Plant) -> None:
-        """The plant must have one profile, as `plant_for` makes it."""
-        (self.profile,) = plant.profiles.values()
+class OfflineStream:
+    def __init__(self, profile: LoadedProfile) -> None:
+        self._profile, plant = profile, Plant({profile.name: profile}, {})
         self._backends = {service: InProcess(service, plant) for service in SERVICES.values()}
 
-    def judge(self, recording: Recording) -> Outputs:
-        outputs = Outputs()
-        asyncio.run(self._stream(recording.samples_for(self.profile.settings.channels), outputs))
-        return outputs
-
-    async def _stream(self, samples: Samples, outputs: Outputs) -> None:
+    async def run(self, recording: Recording, take: Callable[[Output], None]) -> None:
+        """The recording must have been fitted to the profile's channels."""
         opening = Open(
             machine="recording",
             stream_id="offline",
             mode=STREAM_MODE_REPLAY,
-            duration_s=len(samples) / self.profile.layout.fastest.rate_hz,
+            duration_s=recording.duration_s,
         )
-        pipeline = Pipeline(opening, self.profile, self._backends, NoObserver())
+        pipeline = Pipeline(opening, self._profile, self._backends, NoObserver())
         chunker = Chunker(pipeline.opened)
 
         async def chunks() -> AsyncIterator[Chunk]:
-            for chunk in chunker.chunks(chunker.arrange(samples)):
-                yield chunk
+            for piece in recording.pieces():
+                if isinstance(piece, float):
+                    chunker.skip(piece)
+                    continue
+                for chunk in chunker.chunks(chunker.arrange(piece)):
+                    yield chunk
 
         async def collect(response: MonitorResponse) -> None:
             for output in response.outputs:
-                if output.HasField("decision"):
-                    outputs.decisions.append(output.decision)
-                elif output.HasField("cut_report"):
-                    outputs.reports.append(output.cut_report)
-                else:
-                    outputs.alarms.append(output.alarm)
+                take(output)
 
         await pipeline.run(chunks(), collect)
+
+
+class OfflineJudge:
+    def __init__(self, bundle: Bundle[Manifest]) -> None:
+        self.bundle = bundle
+        self._streams: dict[tuple[str, ...], OfflineStream] = {}
+
+    def judge(self, recording: Recording) -> Trace:
+        profile, recording = matched([self.bundle], recording)
+        names = tuple(channel.name for channel in profile.channels)
+        if names not in self._streams:
+            self._streams[names] = OfflineStream(load_profile(NAME, profile, [self.bundle]))
+        trace = Trace(self.bundle.manifest, recording.notes)
+        asyncio.run(self._streams[names].run(recording, trace.add))
+        return trace

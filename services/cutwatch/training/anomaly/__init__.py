@@ -1,0 +1,1 @@
+"""The RoughLSTM and its baselines, from recordings labelled good and bad."""

@@ -1,0 +1,1 @@
+"""The multi-head CNN, from passes with measured roughness and diameter."""

@@ -1,0 +1,1 @@
+"""The report of `evaluate`, and the plot of `inspect`."""

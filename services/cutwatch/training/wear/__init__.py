@@ -1,0 +1,1 @@
+"""The wear models, from cuts with measured flank wear."""
