@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.peer import BUNDLES, BareNetworks
 from cutwatch.client import AsyncClient, Client
 from cutwatch.demo import CONFIG
-from cutwatch.recordings.tables import write_parquet
+from cutwatch.recordings.formats import parquet
 from cutwatch.simulator.lathe import Lathe
 from cutwatch.simulator.signals import CHANNELS, RATE_HZ
 from tests.support.processes import Up, cutwatch
@@ -56,7 +56,7 @@ def main():
                 Lathe(seed=77).read(length_s * RATE_HZ).samples,
                 Path(folder, "a.parquet"),
             )
-            write_parquet(file, dict(zip(CHANNELS, signal.T, strict=True)), RATE_HZ, simulated=True)
+            parquet.write(file, dict(zip(CHANNELS, signal.T, strict=True)), RATE_HZ, simulated=True)
             bare_s = {kinds: peer.seconds(signal, kinds) for kinds in (BOTH, LSTM)}
             for name, kinds, call in interfaces(up.gateway, file, signal):
                 started = time.perf_counter()
