@@ -70,7 +70,7 @@ class AnomalyWatch:
         if self._evidence.HasField("raised"):
             return self._clear_if_calm(decision, trusted and level < 0.5)
         if level > self._alarm_score:
-            return self._raise(decision, max(scores, key=scores.__getitem__), level)
+            return self._raise(decision, scores, level)
         return None
 
     @staticmethod
@@ -79,8 +79,10 @@ class AnomalyWatch:
         across = fmean(scores.values())
         return (across + fmean(preceding)) / 2 if preceding else across
 
-    def _raise(self, decision: pb.Decision, channel: str, level: float) -> pb.Alarm:
-        text = f"abnormal signal, most on {channel} (score {level:.2f})"
+    def _raise(self, decision: pb.Decision, scores: dict[str, float], level: float) -> pb.Alarm:
+        # A network that reads all axes together gives them one score.
+        worst = [name for name, score in scores.items() if score == max(scores.values())]
+        text = f"abnormal signal, most on {', '.join(worst)} (score {level:.2f})"
         alarm = pb.Alarm(
             alarm_id=f"{decision.machine}/{decision.stream_id}/alarm-{decision.hop}",
             state=pb.ALARM_STATE_RAISED,
@@ -88,7 +90,7 @@ class AnomalyWatch:
             stream_id=decision.stream_id,
             hop=decision.hop,
             time_ns=decision.time_ns,
-            reason=pb.Reason(code=pb.REASON_CODE_ANOMALY, text=text, channel=channel),
+            reason=pb.Reason(code=pb.REASON_CODE_ANOMALY, text=text, channel=worst[0]),
             context=decision.context,
         )
         self._evidence.raised.CopyFrom(alarm)
