@@ -12,6 +12,7 @@ from cutwatch.recordings.sheets import FILE, Row
 
 LABELS = "labels.csv"
 PROFILE = "profile.yaml"
+LABEL = "label"
 GOOD, BAD = "good", "bad"
 # These are read when named, but a folder often has such files that are no recordings.
 NOT_SOUGHT = (".txt", ".xml")
@@ -136,7 +137,7 @@ def _labelled_by_folder(entry: Entry) -> Entry:
     """The nearest `good` or `bad` in its name, where no sheet has a label column."""
     folders = [part.casefold() for part in Path(entry.name.replace("\\", "/")).parts[-2::-1]]
     label = next((name for name in folders if name in (GOOD, BAD)), None)
-    if label is None or any("label" in row.cells for row in entry.rows):
+    if label is None or any(LABEL in row.cells for row in entry.rows):
         return entry
     rows = entry.rows or [Row({FILE: entry.name}, str(entry.path))]
-    return replace(entry, rows=[replace(row, cells={**row.cells, "label": label}) for row in rows])
+    return replace(entry, rows=[replace(row, cells={**row.cells, LABEL: label}) for row in rows])

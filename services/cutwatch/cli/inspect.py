@@ -15,6 +15,7 @@ from cutwatch.runtime.trained import as_yaml, profile_content
 from cutwatch.training.corpus import Reader, channels_of
 from cutwatch.training.inspection import Preview, channel_facts, preview, sensor_faults
 from cutwatch.training.job import Job, some_of
+from cutwatch.training.matching import matched
 
 IMAGE_SUFFIXES = (".png", ".svg", ".pdf")
 CUTS_LISTED = 8
@@ -35,8 +36,6 @@ def run(
     (entry,) = find_entries(file)
     recording, given = reader.read(entry), reader.stated
     if models:
-        from cutwatch.training.offline import matched  # brings the gateway
-
         given, fitted = matched([read_bundle(model) for model in models], recording)
         recording = recording if recording.named else fitted
     if save_profile:

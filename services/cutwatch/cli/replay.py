@@ -19,7 +19,7 @@ from cutwatch.runtime.bundles import read_bundle
 from cutwatch.runtime.trained import temporary_config
 from cutwatch.training.corpus import Reader
 from cutwatch.training.job import Job
-from cutwatch.training.offline import matched
+from cutwatch.training.matching import matched
 
 RETRY_FOR_S = 30
 INTERRUPTED = 130

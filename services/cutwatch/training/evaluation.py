@@ -13,7 +13,7 @@ from cutwatch.training.cases import Cases, merged
 from cutwatch.training.corpus import Corpus, Reader, filled_in, labelled_entries
 from cutwatch.training.history import History, read_history
 from cutwatch.training.job import Job, TrainingError, steps
-from cutwatch.training.offline import matched
+from cutwatch.training.matching import matched
 from cutwatch.training.tallies import Tally
 
 SHOWN_RECORDINGS = 6

@@ -1,6 +1,7 @@
 """What a recording holds, and how it would be cut up."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,7 @@ def preview(recording: Recording, given: Profile) -> Preview:
         for track in Scan(recording, profile).tracks
     ]
 
+    @cache
     def scanned(rule: Rule) -> Scan:
         return Scan(recording, profile.model_copy(update={"channels": kinds, "segmentation": rule}))
 

@@ -1,7 +1,7 @@
 """Judges a recording in this process, with the gateway's own pipeline and the services' code."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 
 from cutwatch.client.chunking import Chunker
 from cutwatch.gateway.observer import NoObserver
@@ -11,30 +11,12 @@ from cutwatch.runtime.bundles import Bundle, Manifest
 from cutwatch.runtime.calls import InProcess
 from cutwatch.runtime.catalog import SERVICES
 from cutwatch.runtime.plant import LoadedProfile, Plant, load_profile
-from cutwatch.runtime.profile import AlwaysRule, FlagRule, Profile
-from cutwatch.runtime.trained import NAME, full_profile, least_profile
-from cutwatch.training.scan import fitted
+from cutwatch.runtime.trained import NAME
+from cutwatch.training.matching import matched
 from cutwatch.training.trace import Trace
 from cutwatch.v1.decision_pb2 import Output
 from cutwatch.v1.gateway_pb2 import STREAM_MODE_REPLAY, MonitorResponse, Open
 from cutwatch.v1.signal_pb2 import Chunk
-
-
-def matched(bundles: Sequence[Bundle[Manifest]], recording: Recording) -> tuple[Profile, Recording]:
-    """A profile with the channels that the models need, and the other trained ones that it has."""
-    least, full = least_profile(bundles), full_profile(bundles)
-    for profile in (full, least):
-        recording = recording.named_as([channel.name for channel in profile.channels])
-    channels = [
-        channel
-        for channel in full.channels
-        if least.channel(channel.name)
-        or ((signal := recording.signal(channel.name)) and signal.has_rate(channel.rate_hz))
-    ]
-    # A recording holds no cutting flag, so it is one cut.
-    rule = AlwaysRule() if isinstance(full.segmentation, FlagRule) else full.segmentation
-    profile = full.model_copy(update={"channels": channels, "segmentation": rule})
-    return profile, fitted(recording, channels)
 
 
 class OfflineStream:

@@ -10,7 +10,7 @@ from cutwatch.recordings.sheets import Row
 from cutwatch.runtime.profile import rule_channel
 from cutwatch.training.corpus import Corpus
 from cutwatch.training.job import Job, TrainingError, steps
-from cutwatch.training.scan import Scan
+from cutwatch.training.scan import Indexes, Scan
 from cutwatch.training.suggestions import suggest_rules
 
 MAX_REGIONS = 1000
@@ -30,6 +30,10 @@ class Pass:
     @property
     def rows(self) -> list[Row]:
         return [row for row in self.regions if row]
+
+    def regions_of(self, hops: Indexes) -> Indexes:
+        """Each hop's place in `regions`: below 0 before the cut, and past the last one after it."""
+        return (hops - self.cut.start) * len(self.regions) // len(self.cut)
 
     def group(self, column: str) -> str:
         return next((row for row in self.rows if row.cells.get(column)), self.rows[0]).text(column)

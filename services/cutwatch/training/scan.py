@@ -16,6 +16,7 @@ from cutwatch.runtime.windows import Windowing
 from cutwatch.segmentation.rules import Levels, hop_levels
 from cutwatch.segmentation.servicer import segment
 from cutwatch.signal_ingest.sensors import Sensors
+from cutwatch.training.matching import fitted
 from cutwatch.v1 import decision_pb2 as pb
 from cutwatch.v1.segmentation_pb2 import SegmentJob, SegmentState
 
@@ -23,15 +24,6 @@ Indexes = NDArray[np.int64]
 
 MAX_BLOCK_HOPS = 2**14
 CLIPPED = pb.REASON_CODE_SENSOR_CLIPPED
-
-
-def fitted(recording: Recording, channels: Sequence[Channel]) -> Recording:
-    """Just these channels, or an error that says why the recording does not have them."""
-    recording = recording.named_as([channel.name for channel in channels])
-    for channel in channels:
-        if (channel.gain, channel.offset) == (1, 0):  # else the file has the raw unit
-            recording.check_unit(channel.name, channel.unit)
-    return recording.fitted(channels)
 
 
 class Track:

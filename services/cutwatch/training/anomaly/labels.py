@@ -4,19 +4,17 @@ import math
 
 import numpy as np
 
-from cutwatch.recordings.datasets import BAD, GOOD, Entry
+from cutwatch.recordings.datasets import BAD, GOOD, LABEL, Entry
 from cutwatch.runtime.bundles import AnomalyManifest
-from cutwatch.training.corpus import Corpus
 from cutwatch.training.job import TrainingError
 from cutwatch.training.pools import Pool, drawn
-from cutwatch.training.scan import CLIPPED, Indexes
+from cutwatch.training.scan import CLIPPED, Indexes, Scan
 
-COLUMN = "label"
 CLASSES = (GOOD, BAD)
 
 
 def is_bad(entry: Entry) -> bool:
-    labels = [(row, row.cells[COLUMN]) for row in entry.rows if row.cells.get(COLUMN)]
+    labels = [(row, row.cells[LABEL]) for row in entry.rows if row.cells.get(LABEL)]
     for row, label in labels:
         if label.casefold() not in CLASSES:
             raise TrainingError(f'{row.where}: label is "{label}"; it must be good or bad.')
@@ -32,8 +30,10 @@ def classes_at(entry: Entry, times_s: np.ndarray) -> Indexes:
     return np.asarray(is_bad(entry) & (times_s >= start_s) & (times_s < end_s), np.int64)
 
 
-def labelled_windows(corpus: Corpus, index: int, manifest: AnomalyManifest, most: int) -> Pool:
-    scan, inputs, windowing = corpus.scan(index), manifest.inputs, manifest.windowing
+def labelled_windows(
+    scan: Scan, entry: Entry, index: int, manifest: AnomalyManifest, most: int
+) -> Pool:
+    inputs, windowing = manifest.inputs, manifest.windowing
     sound = scan.sound(inputs, windowing, [CLIPPED])  # a fault may well clip the sensor
     numbers = drawn(np.arange(len(sound)), most, seed=index)
     rate_hz = scan.track(inputs[0]).channel.rate_hz
@@ -41,7 +41,7 @@ def labelled_windows(corpus: Corpus, index: int, manifest: AnomalyManifest, most
     recordings = np.full(len(numbers), index)
     return Pool(
         windows=scan.windows(inputs, windowing, numbers),
-        classes=classes_at(corpus.entries[index], middles_s),
+        classes=classes_at(entry, middles_s),
         sound=sound[numbers],
         recordings=recordings,
         units=recordings,

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from cutwatch.gateway.anomaly import hop_score
+from cutwatch.recordings.datasets import LABEL
+from cutwatch.roughlstm_anomaly.servicer import WINDOWS_PER_RUN
 from cutwatch.runtime.bundles import AnomalyManifest, Bundle
 from cutwatch.runtime.network import Network
-from cutwatch.training.anomaly.labels import CLASSES, COLUMN, classes_at, is_bad, labelled_windows
+from cutwatch.training.anomaly.labels import CLASSES, classes_at, is_bad, labelled_windows
 from cutwatch.training.cases import UNJUDGED, Cases, likeliest
 from cutwatch.training.corpus import Corpus
 from cutwatch.training.job import steps
@@ -26,29 +28,34 @@ HISTOGRAM_BINS = 50
 
 
 def label_columns(manifest: AnomalyManifest) -> list[str]:
-    return [COLUMN]
+    return [LABEL]
 
 
 def cases_of(
     bundle: Bundle[AnomalyManifest], corpus: Corpus, indexes: Sequence[int]
 ) -> Iterator[Cases]:
-    manifest, judge, network = bundle.manifest, OfflineJudge(bundle), Network(bundle, 1, 16)
+    manifest, judge, network = bundle.manifest, OfflineJudge(bundle), network_of(bundle)
     for index in steps(indexes, "Scoring"):
-        entry, trace = corpus.entries[index], judge.judge(corpus.read(index))
+        entry, scan = corpus.entries[index], corpus.scan(index)
+        trace = judge.judge(scan.recording)
         yield _per_recording(manifest, index, is_bad(entry), trace)
         times_s = (np.array(trace.hops) + 0.5) * trace.hop_s
         scores = np.array([trace.scores, *trace.channel_scores.values()]).T
         recordings, seconds = np.full(len(times_s), index), times_s.astype(np.int64)
         yield _per_second(manifest, recordings, seconds, classes_at(entry, times_s), scores)
-        pool = labelled_windows(corpus, index, manifest, WINDOWS_PER_RECORDING)
+        pool = labelled_windows(scan, entry, index, manifest, WINDOWS_PER_RECORDING)
         yield _cases("per_window", manifest, pool.recordings, pool.classes, scored(network, pool))
 
 
 def cases_of_windows(bundle: Bundle[AnomalyManifest], pool: Pool) -> Iterator[Cases]:
     """Under the paper's split, a second has only its windows that were kept out."""
-    scores = scored(Network(bundle, 1, 16), pool)
+    scores = scored(network_of(bundle), pool)
     yield _per_second(bundle.manifest, pool.recordings, pool.seconds, pool.classes, scores)
     yield _cases("per_window", bundle.manifest, pool.recordings, pool.classes, scores)
+
+
+def network_of(bundle: Bundle[AnomalyManifest]) -> Network:
+    return Network(bundle, 1, WINDOWS_PER_RUN)
 
 
 def scored(network: Network, pool: Pool) -> np.ndarray:

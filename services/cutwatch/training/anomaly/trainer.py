@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from cutwatch.recordings.datasets import LABEL
 from cutwatch.roughlstm_anomaly.network import PREPROCESSING
 from cutwatch.runtime.bundles import AnomalyManifest, Bundle
-from cutwatch.runtime.network import Network
 from cutwatch.runtime.windows import Windowing
 from cutwatch.training.anomaly import fitting, scoring, thresholds
 from cutwatch.training.anomaly.baselines import NETWORKS
-from cutwatch.training.anomaly.labels import COLUMN, is_bad, labelled_windows
+from cutwatch.training.anomaly.labels import is_bad, labelled_windows
 from cutwatch.training.cases import Cases, merged
 from cutwatch.training.corpus import VIBRATION_NAME, Corpus, filled_in, labelled_entries, survey
 from cutwatch.training.export import UNSCORED, Trained, on_trial
@@ -34,7 +34,7 @@ def train(job: Job) -> Trained:
     if (job.window or WINDOW) < MIN_WINDOW:
         raise TrainingError(f"--window must be {MIN_WINDOW} or more.")
     device_of(job)
-    entries = filled_in(job, labelled_entries(job), [COLUMN])
+    entries = filled_in(job, labelled_entries(job), [LABEL])
     bad = [int(is_bad(entry)) for entry in entries]
     if all(bad) or not any(bad):
         raise TrainingError(f"{job.data} needs both good and bad recordings.")
@@ -45,7 +45,10 @@ def train(job: Job) -> Trained:
     corpus = corpus.having_learned(seen)
     blank = _manifest(job, corpus)
     most = share_of(blank, len(entries))
-    pool = joined(labelled_windows(corpus, i, blank, most) for i in steps(everything, "Windowing"))
+    pool = joined(
+        labelled_windows(corpus.scan(i), entries[i], i, blank, most)
+        for i in steps(everything, "Windowing")
+    )
     plan = plan or paper_plan(job, len(pool))
     cases: list[Cases] = []
     for split in plan.splits:
@@ -55,13 +58,12 @@ def train(job: Job) -> Trained:
         with on_trial(blank, weights) as bundle:
             if job.paper_split:
                 manifest = _tuned_on_windows(job, bundle, pool[split.validation])
+                tuned = replace(bundle, manifest=manifest)
+                cases += scoring.cases_of_windows(tuned, pool[split.test])
             else:
                 manifest = _tuned_on_recordings(job, bundle, corpus, split.validation)
-            bundle = replace(bundle, manifest=manifest)
-            if job.paper_split:
-                cases += scoring.cases_of_windows(bundle, pool[split.test])
-            else:
-                cases += scoring.cases_of(bundle, corpus, split.test.tolist())
+                tuned = replace(bundle, manifest=manifest)
+                cases += scoring.cases_of(tuned, corpus, split.test.tolist())
     history = History(
         seen=[corpus.fingerprints[index] for index in sorted(seen)],
         tallies=[scoring.tally(manifest, each) for each in merged(cases)],
@@ -97,7 +99,7 @@ def _epsilon(job: Job, good_scores: np.ndarray) -> float:
 
 
 def _tuned_on_windows(job: Job, bundle: Bundle[AnomalyManifest], pool: Pool) -> AnomalyManifest:
-    scores = scoring.scored(Network(bundle, 1, 16), pool[pool.classes == 0])[:, 0]
+    scores = scoring.scored(scoring.network_of(bundle), pool[pool.classes == 0])[:, 0]
     return bundle.manifest.model_copy(update={"epsilon": _epsilon(job, scores)})
 
 

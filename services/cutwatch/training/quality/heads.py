@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from cutwatch.recordings.datasets import LABEL
 from cutwatch.recordings.sheets import Row, column_key
 from cutwatch.runtime.bundles import NOT_CUTTING, OUT_OF_RANGE, Head
 from cutwatch.training.job import TrainingError
@@ -16,7 +17,6 @@ PAPER_LIMITS: dict[str, list[float]] = {
     "rz_um": [0, 10, 16, 20],
     "diameter_um": [-20, 0, 20, 80],
 }
-LABEL = "label"
 MAX_CLASSES = 32
 UNMEASURED = -1
 

@@ -19,7 +19,7 @@ def labelled_windows(
     numbers = drawn(numbers, most, seed=unit)
     of_regions = [[class_index(head, [row]) for head in heads] for row in one.regions]
     of_idle = [head.classes.index(NOT_CUTTING) for head in heads]
-    regions = (middle[numbers] - one.cut.start) * len(one.regions) // len(one.cut)
+    regions = one.regions_of(middle[numbers])
     classes = np.array([of_idle, *of_regions, of_idle])[np.clip(regions, -1, len(one.regions)) + 1]
     measured = (classes != UNMEASURED).any(axis=1)
     numbers = numbers[measured]

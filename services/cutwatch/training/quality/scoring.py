@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from cutwatch.cnn_quality.servicer import WINDOWS_PER_RUN
 from cutwatch.runtime.bundles import NOT_CUTTING, Bundle, Head, QualityManifest
 from cutwatch.runtime.network import Network
 from cutwatch.training.cases import Cases, likeliest
@@ -34,7 +35,8 @@ def cases_of(
 def cases_of_passes(
     bundle: Bundle[QualityManifest], corpus: Corpus, passes: Sequence[Pass]
 ) -> Iterator[Cases]:
-    manifest, judge, network = bundle.manifest, OfflineJudge(bundle), Network(bundle, 1, 32)
+    manifest, judge = bundle.manifest, OfflineJudge(bundle)
+    network = Network(bundle, 1, WINDOWS_PER_RUN)
     for index, numbered in steps(by_recording(passes), "Scoring"):
         scan = corpus.scan(index)
         reports = {report.start_hop: report for report in judge.judge(scan.recording).cuts}
@@ -46,7 +48,7 @@ def cases_of_passes(
 
 
 def cases_of_windows(bundle: Bundle[QualityManifest], pool: Pool) -> Iterator[Cases]:
-    return _per_window(bundle.manifest, Network(bundle, 1, 32), pool)
+    return _per_window(bundle.manifest, Network(bundle, 1, WINDOWS_PER_RUN), pool)
 
 
 def _per_pass(head: Head, one: Pass, report: CutReport) -> Cases:

@@ -84,13 +84,12 @@ def of_verdicts(scan: Scan, passes: Sequence[Pass], manifest: Manifest, trace: T
 
 
 def _measured(head: Head, passes: Sequence[Pass]) -> dict[int, str]:
-    return {
-        hop: head.classes[index]
-        for one in passes
-        for hops, row in zip(np.array_split(one.cut, len(one.regions)), one.regions, strict=True)
-        if (index := class_index(head, [row])) != UNMEASURED
-        for hop in hops.tolist()
-    }
+    labels: dict[int, str] = {}
+    for one in passes:
+        of_regions = np.array([class_index(head, [row]) for row in one.regions])
+        of_hops = zip(one.cut, of_regions[one.regions_of(np.array(one.cut))], strict=True)
+        labels |= {hop: head.classes[index] for hop, index in of_hops if index != UNMEASURED}
+    return labels
 
 
 def _wear_words(report: pb.CutReport) -> str:

@@ -10,7 +10,7 @@ from cutwatch.training.cases import Cases, likeliest
 from cutwatch.training.corpus import Corpus
 from cutwatch.training.job import steps
 from cutwatch.training.offline import OfflineJudge
-from cutwatch.training.passes import find_passes
+from cutwatch.training.passes import passes_of
 from cutwatch.training.scan import Indexes
 from cutwatch.training.tallies import Confusion, Figure, Tally, beside_guess, confusion_of, tally_of
 from cutwatch.training.wear.labels import COLUMNS, measured_cuts
@@ -25,9 +25,10 @@ def cases_of(
 ) -> Iterator[Cases]:
     judge = OfflineJudge(bundle)
     for index in steps(indexes, "Scoring"):
-        reports = judge.judge(corpus.read(index)).cuts
+        scan = corpus.scan(index)
+        reports = judge.judge(scan.recording).cuts
         verdicts = {report.start_hop: report.wear for report in reports if report.HasField("wear")}
-        for cut in measured_cuts(find_passes(corpus, [index])):
+        for cut in measured_cuts(passes_of(corpus.entries[index], index, scan)):
             estimates = np.full((1, len(CLASSES) + 1), np.nan)
             if verdict := verdicts.get(cut.one.cut.start):
                 estimates[0] = [*(verdict.probabilities[name] for name in CLASSES), verdict.vb_mm]
@@ -46,7 +47,7 @@ def critical_errors(confusion: Confusion) -> float:
     return float(confusion[0, 2] + confusion[2, 0])
 
 
-def tally(manifest: WearManifest | None, cases: Cases) -> Tally:
+def tally(manifest: WearManifest, cases: Cases) -> Tally:
     confusion = confusion_of(cases.truth, cases.predicted, len(CLASSES))
     figures = {
         "critical_errors": beside_guess(critical_errors, confusion),
