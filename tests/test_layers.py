@@ -15,6 +15,7 @@ LAYERS = [
     {"client"},
     {"recordings"},
     {"simulator"},
+    {"loadtest"},
     {"runtime", "demo"},
     SERVICE_PACKAGES,
     {"training"},

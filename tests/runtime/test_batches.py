@@ -4,12 +4,13 @@ from cutwatch.client.packing import pack
 from cutwatch.demo import CONFIG
 from cutwatch.runtime.batches import answer
 from cutwatch.runtime.catalog import ANOMALY
+from cutwatch.runtime.engines import Runtime
 from cutwatch.runtime.plant import read_plant
 from cutwatch.v1.batch_pb2 import WindowJob
 
 
 def test_a_job_that_fails_takes_no_other_with_it(demo_bundles):
-    handler = ANOMALY.load_handler(read_plant(CONFIG))
+    handler = ANOMALY.load_handler(read_plant(CONFIG), Runtime())
     version, samples = demo_bundles["anomaly"].version, pack(np.sin(np.arange(200)))
     good = WindowJob(bundle_version=version, samples=samples, hop_edges=[0, 100])
     short = WindowJob(bundle_version=version, samples=samples[:80], hop_edges=[0, 100])

@@ -1,13 +1,92 @@
+"""Every runtime against the torch model that it stands for."""
+
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
 
+from cutwatch.client.packing import pack, unpack
+from cutwatch.cnn_quality import compiled
+from cutwatch.cnn_quality.compiled import CompiledCnn
 from cutwatch.cnn_quality.network import QualityCnn
+from cutwatch.roughlstm_anomaly.compiled import CompiledLstm
 from cutwatch.roughlstm_anomaly.network import RoughLstm
-from cutwatch.runtime.bundles import AnomalyManifest, write_bundle
-from cutwatch.runtime.network import Network
+from cutwatch.runtime.bundles import AnomalyManifest, QualityManifest, write_bundle
+from cutwatch.runtime.engines import Runtime
+from cutwatch.runtime.network import Networks
+from cutwatch.simulator.faults import Fault
+from cutwatch.simulator.lathe import Lathe
 from cutwatch.training.anomaly.baselines import NETWORKS, HaarBands
-from cutwatch.training.networks import to_onnx
+from cutwatch.training.networks import weights_of
+from cutwatch.v1.batch_pb2 import WindowJob
+
+HEADS = [{"name": "a", "limits": [0, 1, 2, 3]}, {"name": "b", "limits": [0, 1, 2]}]
+
+
+class Served:
+    def __init__(self, network, bundle, runtime="compiled"):
+        self.network, self.bundle = network.eval(), bundle
+        engine = CompiledCnn if isinstance(network, QualityCnn) else CompiledLstm
+        self.networks = Networks([bundle], Runtime(runtime), engine)
+
+    def job(self, signal, numbers, machine="m"):
+        """One window to a hop."""
+        window, step = self.bundle.manifest.window, self.bundle.manifest.step
+        edges = [max(0, window + n * step) for n in range(numbers.start - 1, numbers.stop)]
+        edges[0] = min(edges[0], edges[1] - 1)
+        return WindowJob(
+            bundle_version=self.bundle.version,
+            first_index=numbers.start * step,
+            samples=pack(signal[numbers.start * step : edges[-1]]),
+            hop_edges=edges,
+            machine=machine,
+        )
+
+    def by_torch(self, signal, numbers):
+        windows = self.bundle.manifest.windowing.cut(signal, 0, numbers)
+        with torch.no_grad():
+            return self.network(torch.tensor(windows)).numpy()
+
+    def check(self, *requests):
+        """Each request is a signal and some of its windows. Together they make one batch."""
+        answers = self.networks.judge([self.job(*request) for request in requests])
+        expected = [self.by_torch(*request[:2]) for request in requests]
+        for answer, rows in zip(answers, expected, strict=True):
+            np.testing.assert_allclose(unpack(answer, rows.shape[1]), rows, rtol=0, atol=2e-5)
+        return np.concatenate(expected)
+
+
+def untrained(folder, kind, channels=3, window=50, step=25, runtime="compiled"):
+    torch.manual_seed(0)
+    names = [f"c{n}" for n in range(channels)]
+    shape = {
+        "signals": {"channels": [{"name": name, "rate_hz": 1000} for name in names]},
+        "inputs": names,
+        "window": window,
+        "step": step,
+        "preprocessing": "",
+        "evaluation": {"split": "none"},
+    }
+    if kind == "cnn":
+        centred = [n % 2 == 0 for n in range(channels)]
+        network = QualityCnn(torch.randn(9, channels, window) + 1, centred, [5, 4])
+        network.layers[-1].weight.data *= 10  # so that a small mistake shows
+        manifest = QualityManifest(**shape, heads=HEADS)
+    else:
+        scale = torch.linspace(0.5, 2, channels)
+        network = NETWORKS.get(kind, RoughLstm)(scale, together=kind == "all-axes")
+        network.loudest.fill_(5)
+        manifest = AnomalyManifest(**shape)
+    return Served(network, write_bundle(folder, manifest, weights_of(network, manifest)), runtime)
+
+
+def noise(rows, channels=3, seed=0):
+    rng = np.random.default_rng(seed)
+    drift = np.linspace(0, 3, rows)[:, None]
+    return (3 * rng.standard_normal((rows, channels)) + drift).astype(np.float32)
 
 
 def test_the_cnn_has_the_papers_size():
@@ -15,29 +94,75 @@ def test_the_cnn_has_the_papers_size():
     assert sum(weights.numel() for weights in network.parameters()) == 1_526_240
 
 
-@pytest.mark.parametrize("batch", [1, 5, 37])
+@pytest.mark.parametrize("runtime", ["compiled", "onnx"])
 @pytest.mark.parametrize("kind", ["cnn", "roughlstm", "cnn-lstm", "wavelet-lstm", "all-axes"])
-def test_what_is_served_equals_torch(kind, batch, tmp_path):
-    torch.manual_seed(0)
-    scale = torch.tensor([0.5, 1, 2])
-    window = 500 if kind == "cnn" else 50
-    if kind == "cnn":
-        network = QualityCnn(torch.randn(9, 3, window), [True, False, False], [5, 4])
+def test_what_is_served_equals_torch(kind, runtime, tmp_path):
+    served = untrained(tmp_path, kind, runtime=runtime)
+    expected = served.check((noise(2000), range(37)), (noise(900, seed=1), range(3, 8), "other"))
+    assert np.ptp(expected, axis=0).max() > 1e-3
+    assert bool(served.bundle.manifest.tensors_sha256) == ("-lstm" not in kind)
+
+
+@pytest.mark.parametrize("kind", ["cnn", "roughlstm", "all-axes"])
+@pytest.mark.parametrize(
+    ("channels", "window", "step"),
+    [(1, 37, 2), (2, 500, 100), (5, 101, 33), (9, 64, 64), (3, 40, 90), (70, 48, 46)],
+)
+def test_any_shape_of_window_equals_torch(kind, channels, window, step, tmp_path):
+    served, signal = untrained(tmp_path, kind, channels, window, step), noise(4000, channels)
+    served.check((signal, range(20)))
+    for number in range(20, 26):
+        served.check((signal, range(number, number + 1)))
+
+
+def test_the_cache_changes_no_result(tmp_path, monkeypatch):
+    """Windows skip, repeat and go back, two signals share a name, and the cache overflows."""
+    monkeypatch.setattr(compiled, "CACHE_BYTES", 50_000)
+    served, rng = untrained(tmp_path, "cnn", window=200, step=20), np.random.default_rng(0)
+    signals, numbers = [noise(4000, seed=seed) for seed in range(4)], [20] * 4
+    for _ in range(150):
+        which = rng.choice(4, p=[0.7, 0.1, 0.1, 0.1])
+        numbers[which] += rng.choice([1, 1, 1, 1, 1, 0, 2, -1])
+        served.check((signals[which], range(numbers[which], numbers[which] + 1), "abca"[which]))
+
+
+@pytest.mark.parametrize("spike", [np.nan, np.inf, 1e12, 1e5])
+def test_a_spike_leaves_no_trace_once_it_has_left_the_window(spike, tmp_path):
+    served, signal = untrained(tmp_path, "cnn", window=200, step=20), noise(1000)
+    signal[205, 0] = spike
+    served.networks.judge([served.job(signal, range(11))])
+    served.check((signal, range(11, 25)))
+
+
+@pytest.mark.parametrize("kind", ["roughlstm", "all-axes"])
+def test_a_lost_axis_blinds_no_other_and_a_crash_scores_1(kind, tmp_path):
+    signal = noise(500)
+    signal[60, 1], signal[300:, 2] = np.nan, 100 * signal[300:, 2]
+    expected = untrained(tmp_path, kind).check((signal, range(19)))
+    assert np.isnan(expected).sum(axis=0).tolist() == [0, 2, 0] and expected[-1, 2] == 1
+
+
+@pytest.mark.parametrize("kind", ["quality", "anomaly"])
+def test_the_demos_trained_networks_equal_torch(kind, demo_bundles):
+    bundle, lathe = demo_bundles[kind], Lathe(7, 3)
+    healthy = lathe.read(4000).samples
+    lathe.inject(Fault.CHATTER)
+    signal = np.concatenate([healthy, lathe.read(8000).samples])
+    if kind == "quality":
+        heads = [len(head.classes) for head in bundle.manifest.heads]
+        network = QualityCnn(torch.randn(2, 8, 500), [False] * 8, heads)
     else:
-        network = NETWORKS.get(kind, RoughLstm)(scale, together=kind == "all-axes")
-    manifest = AnomalyManifest(
-        signals={"channels": [{"name": name, "rate_hz": 1000} for name in "xyz"]},
-        inputs=list("xyz"),
-        window=window,
-        step=25,
-        preprocessing="",
-        evaluation={"split": "none"},
-    )
-    served = Network(write_bundle(tmp_path, manifest, to_onnx(network, (3, window))), 1, 16)
-    windows = 3 * torch.randn(batch, 3, window)
-    expected = network(windows).detach().numpy()
-    assert np.ptp(expected) > 1e-4 or (kind, batch) == ("all-axes", 1)
-    np.testing.assert_allclose(served.run(windows.numpy()), expected, atol=1e-5)
+        network, signal = RoughLstm(torch.ones(2), together=False), signal[:, 6:]
+    network.load_state_dict({k: torch.tensor(v) for k, v in bundle.read_tensors().items()})
+    numbers = range(bundle.manifest.windowing.count(len(signal)))
+    assert np.ptp(Served(network, bundle).check((signal, numbers)), axis=0).max() > 0.9
+
+
+def test_a_cpu_with_narrow_vectors_gets_the_same_results(tmp_path):
+    env = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    tests = f"{__file__}::{test_the_demos_trained_networks_equal_torch.__name__}"
+    done = subprocess.run([sys.executable, "-m", "pytest", tests], env=env, capture_output=True)
+    assert done.returncode == 0, done.stdout.decode()
 
 
 def test_the_wavelet_bands_keep_the_energy_and_part_slow_from_fast():

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cutwatch.feature_extraction.features import NAMES
-from cutwatch.runtime.bundles import WearManifest, write_bundle
+from cutwatch.runtime.bundles import WearManifest, Weights, write_bundle
 from cutwatch.runtime.trained import config_text, full_profile
 from cutwatch.training.wear import svm
 from tests.support.processes import CUTWATCH, Up, environment
@@ -53,7 +53,7 @@ def replay_full_size_cut(folder):
         evaluation={"split": "none"},
     )
     model = svm.fit(rng.normal(size=(30, 308)), rng.uniform(0, 0.4, 30), svm.by_regression, 1, 0.01)
-    bundle = write_bundle(folder / "bundle", manifest, model.to_bytes())
+    bundle = write_bundle(folder / "bundle", manifest, Weights(model.to_bytes()))
     (folder / "cutwatch.yaml").write_text(config_text(full_profile([bundle])))
     with Up(folder / "log", folder / "cutwatch.yaml") as up:
         lines, client = measured("replay", folder / "cut.h5", "--gateway", up.gateway, "--json")

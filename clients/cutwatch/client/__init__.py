@@ -22,6 +22,7 @@ from cutwatch.client.outputs import (
     ToolWear,
     Wear,
 )
+from cutwatch.client.tls import tls_credentials
 from cutwatch.v1.signal_pb2 import Context
 
 __all__ = [
@@ -46,4 +47,5 @@ __all__ = [
     "ToolWear",
     "UnreachableError",
     "Wear",
+    "tls_credentials",
 ]

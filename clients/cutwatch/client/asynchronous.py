@@ -69,7 +69,7 @@ class AsyncStream:
         self._gatherer = Gatherer(opened)
         self._context: Context | None = None
         self.channels: list[Channel] = list(opened.channels)
-        self.hop_s = opened.hop_ms / 1000
+        self.hop_s, self.first_hop = opened.hop_ms / 1000, opened.first_hop
 
     async def send(self, signals: Signals, **options: Unpack[SendOptions]) -> None:
         """Queue samples of any length. Waits only while the gateway is far behind.

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x63utwatch/v1/batch.proto\x12\x0b\x63utwatch.v1\"\\\n\tWindowJob\x12\x16\n\x0e\x62undle_version\x18\x01 \x01(\t\x12\x13\n\x0b\x66irst_index\x18\x02 \x01(\x04\x12\x0f\n\x07samples\x18\x03 \x01(\x0c\x12\x11\n\thop_edges\x18\x04 \x03(\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x63utwatch/v1/batch.proto\x12\x0b\x63utwatch.v1\"m\n\tWindowJob\x12\x16\n\x0e\x62undle_version\x18\x01 \x01(\t\x12\x13\n\x0b\x66irst_index\x18\x02 \x01(\x04\x12\x0f\n\x07samples\x18\x03 \x01(\x0c\x12\x11\n\thop_edges\x18\x04 \x03(\x04\x12\x0f\n\x07machine\x18\x05 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,5 +32,5 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cutwatch.v1.batch_pb2', _gl
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_WINDOWJOB']._serialized_start=40
-  _globals['_WINDOWJOB']._serialized_end=132
+  _globals['_WINDOWJOB']._serialized_end=149
 # @@protoc_insertion_point(module_scope)

@@ -32,12 +32,15 @@ class WindowJob(_message.Message):
     FIRST_INDEX_FIELD_NUMBER: _builtins.int
     SAMPLES_FIELD_NUMBER: _builtins.int
     HOP_EDGES_FIELD_NUMBER: _builtins.int
+    MACHINE_FIELD_NUMBER: _builtins.int
     bundle_version: _builtins.str
     """The bundle to use."""
     first_index: _builtins.int
     """The stream index of the first row of `samples`."""
     samples: _builtins.bytes
     """Little-endian float32: one row per instant, one column per input of the bundle."""
+    machine: _builtins.str
+    """Tells a replica where to look in its cache. No result depends on it."""
     @_builtins.property
     def hop_edges(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The stream index at which each hop starts, and then the end of the last."""
@@ -49,10 +52,11 @@ class WindowJob(_message.Message):
         first_index: _builtins.int = ...,
         samples: _builtins.bytes = ...,
         hop_edges: _abc.Iterable[_builtins.int] | None = ...,
+        machine: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bundle_version", b"bundle_version", "first_index", b"first_index", "hop_edges", b"hop_edges", "samples", b"samples"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bundle_version", b"bundle_version", "first_index", b"first_index", "hop_edges", b"hop_edges", "machine", b"machine", "samples", b"samples"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

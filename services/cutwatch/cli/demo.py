@@ -49,10 +49,10 @@ def run(seconds: float | None, with_faults: bool, port: int, as_json: bool) -> N
     async def demo() -> None:
         stderr.print("Starting seven services ...")
         async with (
-            running_services(CONFIG, port) as addresses,
-            AsyncClient(addresses.gateway) as client,
+            running_services(CONFIG, port) as running,
+            AsyncClient(running.gateway) as client,
         ):
-            stderr.print(f"The gateway is at {addresses.gateway}. Ctrl-C stops the demo.")
+            stderr.print(f"The gateway is at {running.gateway}. Ctrl-C stops the demo.")
             async with view.shown(), asyncio.TaskGroup() as lathes:
                 for seed, (machine, role) in enumerate(CELL.items(), 100):
                     role = role if with_faults else Role(role.first_pass, role.vb_mm)

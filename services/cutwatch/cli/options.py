@@ -1,11 +1,13 @@
 """Options that several commands share."""
 
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 DEFAULT_PORT = 50051
+TORCHSERVE_PORT = 7070
 
 Json = Annotated[bool, Option("--json", help="Print results as JSON lines on standard output.")]
 Config = Annotated[
@@ -26,7 +28,18 @@ Rate = Annotated[
     float | None, Option("--rate", metavar="HZ", help="The sample rate, where files lack it.")
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds every random choice.")]
-Threads = Annotated[int, Option(min=1, help="ONNX Runtime threads for each network service.")]
+RuntimeName = Literal["compiled", "onnx", "torchserve"]
+Runtime = Annotated[RuntimeName, Option(help="What runs the quality and anomaly networks.")]
+Threads = Annotated[int, Option(min=1, help="Threads for each network in ONNX Runtime.")]
+TorchServePort = Annotated[
+    int, Option(min=1, max=65535, help="TorchServe's gRPC port on loopback.")
+]
+Listen = Annotated[
+    str | None, Option(metavar="HOST:PORT", help="Also serve clients here. Needs --tls.")
+]
+Tls = Annotated[
+    Path | None, Option(metavar="DIR", help="A folder with ca.crt, tls.crt and tls.key.")
+]
 Models = Annotated[
     list[Path] | None,
     Option("--model", metavar="BUNDLE", help="Use this bundle and its channels. Repeatable."),
@@ -37,3 +50,19 @@ DataSet = Annotated[
 Labels = Annotated[
     Path | None, Option(metavar="SHEET", help="The labels, in CSV or xlsx, if they are elsewhere.")
 ]
+
+
+@dataclass(frozen=True)
+class Serving:
+    """The options that `up` hands on to `serve`."""
+
+    metrics_port: int = 0
+    listen: str | None = None
+    tls: Path | None = None
+    runtime: RuntimeName = "compiled"
+    threads: int = 1
+    torchserve_port: int = TORCHSERVE_PORT
+
+    def arguments(self) -> list[str]:
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        return [f"--{name.replace('_', '-')}={value}" for name, value in given.items()]

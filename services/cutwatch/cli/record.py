@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
 from pathlib import Path
 
+from cutwatch.cli.connecting import connect
 from cutwatch.cli.printing import stderr
 from cutwatch.cli.supervisor import run_until_stopped
-from cutwatch.client import AsyncClient
 from cutwatch.recordings.datasets import LABELS
 from cutwatch.runtime.bundles import check_free
 from cutwatch.runtime.profile import Signals
@@ -20,12 +20,14 @@ from cutwatch.v1.gateway_pb2 import SubscribeResponse
 SILENCE_S = 5
 
 
-def run(machine: str, out: Path, gateway: str, cuts: int | None, seconds: float | None) -> None:
+def run(
+    machine: str, out: Path, gateway: str, tls: Path | None, cuts: int | None, seconds: float | None
+) -> None:
     check_free(out)
 
     async def record() -> None:
         async with (
-            AsyncClient(gateway) as client,
+            connect(gateway, tls) as client,
             aclosing(client.follow(machine, with_samples=True)) as responses,
         ):
             signals = validated(Signals, json.loads((await anext(responses)).signals_json), gateway)

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from cutwatch.cli.connecting import connect, fitting_machines
 from cutwatch.cli.printing import event_text, print_decision, stderr, stdout
-from cutwatch.cli.supervisor import run_until_stopped, running_services
+from cutwatch.cli.supervisor import INTERRUPTED, run_until_stopped, running_services
 from cutwatch.client import AsyncClient, AsyncStream, CutwatchError, Decision, Status
 from cutwatch.recordings.column import BLOCK_SAMPLES
 from cutwatch.recordings.datasets import find_entries
@@ -22,7 +23,6 @@ from cutwatch.training.job import Job
 from cutwatch.training.matching import matched
 
 RETRY_FOR_S = 30
-INTERRUPTED = 130
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Pace:
 def run(
     file: Path,
     gateway: str | None,
+    tls: Path | None,
     models: Sequence[Path],
     machine: str | None,
     rate_hz: float | None,
@@ -42,21 +43,23 @@ def run(
 ) -> None:
     if bool(gateway) == bool(models):
         raise CutwatchError("Give either --gateway ADDR, or one or more --model BUNDLE.")
+    if tls and not gateway:
+        raise CutwatchError("--tls needs --gateway ADDR.")
     if file.is_dir():
         raise RecordingError(f"{file} is a folder; replay takes one recording.")
     (entry,) = find_entries(file)
     recording = Reader(Job(file, rate_hz=rate_hz)).read(entry)
 
     async def to_gateway(address: str, recording: Recording) -> None:
-        async with AsyncClient(address) as client:
+        async with connect(address, tls) as client:
             name = machine or await _machine_for(client, recording, entry.cell("machine"))
             await _replay(client, name, recording, pace, as_json)
 
     async def to_own_services() -> None:
         profile, fitted = matched([read_bundle(model) for model in models], recording)
         with temporary_config(profile) as config:
-            async with running_services(config, only_used=True) as addresses:
-                await to_gateway(addresses.gateway, fitted)
+            async with running_services(config, only_used=True) as running:
+                await to_gateway(running.gateway, fitted)
 
     if not run_until_stopped(to_gateway(gateway, recording) if gateway else to_own_services()):
         sys.exit(INTERRUPTED)
@@ -65,8 +68,7 @@ def run(
 async def _machine_for(client: AsyncClient, recording: Recording, labelled: str) -> str:
     """The machine that the labels name, or else the only profile with the recording's channels."""
     machines = await client.machines()
-    names_of = ((m, [channel.name for channel in m.channels]) for m in machines)
-    fitting = [m for m, names in names_of if all(map(recording.named_as(names).signal, names))]
+    fitting = fitting_machines(machines, recording)
     if labelled and any(fnmatchcase(labelled, machine.name) for machine in fitting):
         return labelled
     if len({machine.profile for machine in fitting}) == 1:

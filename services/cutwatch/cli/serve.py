@@ -12,12 +12,14 @@ from pathlib import Path
 
 import uvloop
 
-from cutwatch.cli.options import DEFAULT_PORT
+from cutwatch.cli.options import DEFAULT_PORT, Serving
+from cutwatch.client.tls import read_certificates
 from cutwatch.demo import CONFIG
 from cutwatch.runtime.batches import serve_batches
 from cutwatch.runtime.catalog import GATEWAY, SERVICES, Service
+from cutwatch.runtime.engines import Runtime
 from cutwatch.runtime.plant import read_plant
-from cutwatch.runtime.server import HOST
+from cutwatch.runtime.server import HOST, Public
 from cutwatch.runtime.settings import ConfigError
 
 DEFAULT_PORTS = {name: DEFAULT_PORT + place for place, name in enumerate([GATEWAY, *SERVICES])}
@@ -28,8 +30,7 @@ def run(
     config: Path | None,
     port: int | None,
     replicas: Sequence[str],
-    metrics_port: int,
-    threads: int,
+    serving: Serving,
     supervised: bool,
 ) -> None:
     if name not in DEFAULT_PORTS:
@@ -43,11 +44,25 @@ def run(
     if name == GATEWAY:
         from cutwatch.gateway.server import serve_gateway
 
-        serving = serve_gateway(plant, _addresses(replicas), port, metrics_port)
+        public = _public(serving)
+        work = serve_gateway(plant, _addresses(replicas), port, serving.metrics_port, public)
+    elif serving.listen or serving.tls:
+        raise ConfigError("--listen and --tls are only for the gateway.")
     else:
-        serving = serve_batches(SERVICES[name], SERVICES[name].load_handler(plant, threads), port)
+        service = SERVICES[name]
+        runtime = Runtime(serving.runtime, serving.threads, serving.torchserve_port)
+        slow = service.slow or runtime.name == "torchserve"
+        work = serve_batches(service, service.load_handler(plant, runtime), port, slow)
     gc.freeze()  # else each full collection walks every imported module, and stalls a window
-    uvloop.run(serving)
+    uvloop.run(work)
+
+
+def _public(serving: Serving) -> Public | None:
+    if serving.listen and serving.tls:
+        return Public(serving.listen, read_certificates(serving.tls))
+    if serving.listen or serving.tls:
+        raise ConfigError("Give --listen and --tls together: signals leave the host only in TLS.")
+    return None
 
 
 def _addresses(replicas: Sequence[str]) -> dict[Service, list[str]]:

@@ -5,14 +5,15 @@ import contextlib
 import signal
 import socket
 import sys
-from collections.abc import AsyncIterator, Coroutine
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, Coroutine
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from cutwatch.cli.options import Serving
 from cutwatch.cli.printing import stderr
 from cutwatch.client.errors import CutwatchError
 from cutwatch.runtime.catalog import GATEWAY, SERVICES, services_used_by
@@ -23,16 +24,19 @@ START_WAIT_S = 120
 STOP_WAIT_S = 5
 RESTART_PAUSE_S = 0.5
 POLL_S = 0.05
+INTERRUPTED = 130
+DEFAULTS = Serving()
 
 
 @dataclass(frozen=True)
-class Addresses:
-    services: dict[str, str]
+class Running:
+    addresses: dict[str, str]
+    pids: dict[str, int]
     metrics: str
 
     @property
     def gateway(self) -> str:
-        return self.services[GATEWAY]
+        return self.addresses[GATEWAY]
 
 
 class _Child:
@@ -67,32 +71,30 @@ class _Child:
 
 @contextlib.asynccontextmanager
 async def running_services(
-    config: Path, port: int = 0, metrics_port: int = 0, threads: int = 1, only_used: bool = False
-) -> AsyncIterator[Addresses]:
+    config: Path, port: int = 0, serving: Serving = DEFAULTS, only_used: bool = False
+) -> AsyncIterator[Running]:
     """Enters once every service is healthy."""
     plant = read_plant(config)  # so that a mistake is reported once, not by all seven
     names = [service.name for service in services_used_by(plant)] if only_used else list(SERVICES)
-    port, metrics_port, *inner_ports = _claim_ports([port, metrics_port, *[0] * len(names)])
+    port, metrics_port, *inner_ports = _claim_ports([port, serving.metrics_port, *[0] * len(names)])
     ports = {GATEWAY: port, **dict(zip(names, inner_ports, strict=True))}
-    addresses = Addresses(
-        {name: f"{HOST}:{number}" for name, number in ports.items()},
-        f"http://{HOST}:{metrics_port}/metrics",
-    )
-    shared = ["--supervised", f"--config={config}", f"--threads={threads}"]
-    wiring = [f"--replica={name}={addresses.services[name]}" for name in names]
-    wiring.append(f"--metrics-port={metrics_port}")
+    addresses = {name: f"{HOST}:{number}" for name, number in ports.items()}
+    own = dict.fromkeys(names, replace(serving, listen=None, tls=None).arguments())
+    own[GATEWAY] = replace(serving, metrics_port=metrics_port).arguments()
+    own[GATEWAY] += [f"--replica={name}={addresses[name]}" for name in names]
     children: list[_Child] = []
     keepers: list[asyncio.Task[None]] = []
     try:
         for name, number in ports.items():
             child = _Child(
-                name, [*shared, f"--port={number}", *(wiring if name == GATEWAY else [])]
+                name, ["--supervised", f"--config={config}", f"--port={number}", *own[name]]
             )
             await child.start()
             children.append(child)
         await _wait_until_serving(children, addresses)
         keepers = [asyncio.create_task(child.keep_running()) for child in children]
-        yield addresses
+        pids = {child.name: child.process.pid for child in children}
+        yield Running(addresses, pids, f"http://{HOST}:{metrics_port}/metrics")
     finally:
         for keeper in keepers:
             keeper.cancel()
@@ -117,8 +119,8 @@ def _claim_ports(wanted: list[int]) -> list[int]:
         return ports
 
 
-async def _wait_until_serving(children: list[_Child], addresses: Addresses) -> None:
-    starting = list(addresses.services.values())
+async def _wait_until_serving(children: list[_Child], addresses: dict[str, str]) -> None:
+    starting = list(addresses.values())
     for _ in range(round(START_WAIT_S / POLL_S)):
         for child in children:
             if child.process.returncode is not None:
@@ -143,7 +145,9 @@ async def _is_serving(address: str) -> bool:
     return bool(answer.status == health_pb2.HealthCheckResponse.SERVING)
 
 
-def run_until_stopped(work: Coroutine[Any, Any, None]) -> bool:
+def run_until_stopped(
+    work: Coroutine[Any, Any, None], loop: Callable[[], asyncio.AbstractEventLoop] | None = None
+) -> bool:
     """Run `work`, and let it clean up after Ctrl-C or SIGTERM. False if it was stopped so."""
 
     async def stoppable() -> bool:
@@ -161,6 +165,7 @@ def run_until_stopped(work: Coroutine[Any, Any, None]) -> bool:
         return not task.cancelled()
 
     try:
-        return asyncio.run(stoppable())
+        with asyncio.Runner(loop_factory=loop) as runner:
+            return runner.run(stoppable())
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None

@@ -1,37 +1,58 @@
 """`cutwatch up`: all services on this host."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
+from cutwatch.cli.options import Serving
 from cutwatch.cli.printing import stderr
 from cutwatch.cli.supervisor import run_until_stopped, running_services
 from cutwatch.demo import CONFIG
 from cutwatch.runtime.bundles import read_bundle
+from cutwatch.runtime.plant import read_plant
 from cutwatch.runtime.settings import ConfigError
-from cutwatch.runtime.trained import full_profile, temporary_config
+from cutwatch.runtime.trained import NAME, full_profile, temporary_config
 
 
-def run(
-    config: Path | None, models: Sequence[Path], port: int, metrics_port: int, threads: int
-) -> None:
-    async def serve(path: Path, words: str) -> None:
-        async with running_services(path, port, metrics_port, threads) as addresses:
-            for name, address in (*addresses.services.items(), ("metrics", addresses.metrics)):
+@dataclass(frozen=True)
+class Served:
+    """A configuration, or bundles to make one from, or else the demo's."""
+
+    config: Path | None
+    models: Sequence[Path]
+
+    @contextmanager
+    def file(self) -> Iterator[Path]:
+        if self.config and self.models:
+            raise ConfigError("Give either --config FILE, or one or more --model BUNDLE.")
+        if self.models:
+            with temporary_config(full_profile([read_bundle(m) for m in self.models])) as path:
+                yield path
+        else:
+            yield self.config or CONFIG
+
+
+def run(served: Served, port: int, serving: Serving) -> None:
+    async def serve(path: Path) -> None:
+        async with running_services(path, port, serving) as running:
+            addresses = running.addresses | {"metrics": running.metrics}
+            addresses |= {"gateway-with-tls": serving.listen} if serving.listen else {}
+            for name, address in addresses.items():
                 stderr.print(f"  {name:<22}{address}")
-            stderr.print(f"Serving {words}.")
-            stderr.print(f"Cutwatch is ready at {addresses.gateway}. Ctrl-C stops it.")
+            stderr.print(f"Serving {_words(served, path)}.")
+            stderr.print(f"Cutwatch is ready at {running.gateway}. Ctrl-C stops it.")
             await asyncio.Event().wait()
 
-    if config and models:
-        raise ConfigError("Give either --config FILE, or one or more --model BUNDLE.")
-    if config:
-        run_until_stopped(serve(config, f"the machines of {config}"))
-    elif models:
-        profile = full_profile([read_bundle(model) for model in models])
-        names = ", ".join(channel.name for channel in profile.channels)
-        with temporary_config(profile) as path:
-            run_until_stopped(serve(path, f"machines of any name that send {names}"))
-    else:
-        words = "the demo's simulated machines: sim-lathe-* and reference-*"
-        run_until_stopped(serve(CONFIG, words))
+    with served.file() as path:
+        run_until_stopped(serve(path))
+
+
+def _words(served: Served, path: Path) -> str:
+    if served.models:
+        channels = read_plant(path).profiles[NAME].settings.channels
+        return f"machines of any name that send {', '.join(channel.name for channel in channels)}"
+    if served.config:
+        return f"the machines of {served.config}"
+    return "the demo's simulated machines: sim-lathe-* and reference-*"

@@ -6,6 +6,7 @@ from cutwatch.client.packing import unpack
 from cutwatch.feature_extraction.features import extract, extract_frames
 from cutwatch.runtime.bundles import FEATURE_VERSION
 from cutwatch.runtime.catalog import Handler
+from cutwatch.runtime.engines import Runtime
 from cutwatch.runtime.plant import Plant
 from cutwatch.v1.feature_extraction_pb2 import ExtractJob, ExtractResult
 
@@ -21,7 +22,7 @@ def _extract(job: ExtractJob) -> ExtractResult:
     return result
 
 
-def make_handler(plant: Plant, threads: int) -> Handler:
+def make_handler(plant: Plant, runtime: Runtime) -> Handler:
     # Compile what the bundles need now, so that no cut waits for it.
     for profile in plant.profiles.values():
         for names in profile.wear.manifest.features if profile.wear else []:

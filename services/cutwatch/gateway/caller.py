@@ -17,7 +17,7 @@ BYTES_PER_WEIGHT = 2**17
 
 class Caller:
     def __init__(self, backends: Backends, machine: str, live: bool) -> None:
-        self._backends, self._machine = backends, machine
+        self._backends, self.machine = backends, machine
         self.live = live
 
     def by_deadline(self, service: Service, job: Any, hops: int, deadline_ns: int) -> Call:
@@ -26,14 +26,14 @@ class Caller:
             return self.patiently(service, job, hops)
         timeout_s = (deadline_ns - time.monotonic_ns()) / 1e9
         return self._submit(
-            Call(service, self._machine, job, weight=hops, urgent=True, timeout_s=timeout_s)
+            Call(service, self.machine, job, weight=hops, urgent=True, timeout_s=timeout_s)
         )
 
     def patiently(self, service: Service, job: Any, weight: int = 1) -> Call:
         return self._submit(
             Call(
                 service,
-                self._machine,
+                self.machine,
                 job,
                 weight=weight,
                 urgent=self.live,

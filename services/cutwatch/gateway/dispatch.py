@@ -72,7 +72,7 @@ class Dispatcher:
     ) -> Call | None:
         if feed is None or all(self._has_nothing_to_read(feed, hop) for hop in hops):
             return None
-        job = feed.job(self._history, hops)
+        job = feed.job(self._history, hops, self._caller.machine)
         return self._caller.by_deadline(service, job, len(hops), deadline_ns)
 
     def _has_nothing_to_read(self, feed: NetworkFeed, hop: int) -> bool:

@@ -48,7 +48,7 @@ class NetworkFeed:
     def faults(self, history: History, hop: int) -> list[pb.Reason]:
         return history.faults(self.oldest_hop(hop), hop + 1, self.channels)
 
-    def job(self, history: History, hops: range) -> WindowJob:
+    def job(self, history: History, hops: range, machine: str) -> WindowJob:
         edges = [self._group.edge(hop) for hop in range(hops.start, hops.stop + 1)]
         first = self.first_sample(hops.start)
         return WindowJob(
@@ -56,6 +56,7 @@ class NetworkFeed:
             first_index=first,
             samples=pack(history.samples(self._group, first, edges[-1])[:, self._columns]),
             hop_edges=edges,
+            machine=machine,
         )
 
 

@@ -12,7 +12,7 @@ from cutwatch.runtime import limits, telemetry
 from cutwatch.runtime.catalog import GATEWAY, Service, services_used_by
 from cutwatch.runtime.plant import Plant
 from cutwatch.runtime.replicas import Replicas
-from cutwatch.runtime.server import Listener
+from cutwatch.runtime.server import Listener, Public
 from cutwatch.v1 import gateway_pb2, gateway_pb2_grpc
 
 FULL_NAME = gateway_pb2.DESCRIPTOR.services_by_name["GatewayService"].full_name
@@ -45,9 +45,15 @@ class StreamObserver:
 
 
 async def serve_gateway(
-    plant: Plant, addresses: Mapping[Service, Sequence[str]], port: int, metrics_port: int
+    plant: Plant,
+    addresses: Mapping[Service, Sequence[str]],
+    port: int,
+    metrics_port: int,
+    public: Public | None,
 ) -> None:
     listener = Listener(GATEWAY, FULL_NAME, port, limits.MAX_CHUNK_BYTES)
+    if public:
+        listener.add_public(public)
     meters, processors = telemetry.meter_provider(metrics_port), telemetry.span_processors()
     tracing = Tracing(telemetry.gateway_resource(), telemetry.sampler(), processors)
     observer_for = partial(

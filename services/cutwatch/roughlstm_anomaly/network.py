@@ -17,6 +17,7 @@ LOUDNESS_ALLOWANCE = 1.5
 class RoughLstm(nn.Module):
     scale: Tensor
     loudest: Tensor
+    allowance: Tensor
 
     def __init__(self, scale: Tensor, together: bool) -> None:
         """`scale` has one value for each axis."""
@@ -24,6 +25,7 @@ class RoughLstm(nn.Module):
         self.together = together
         self.register_buffer("scale", scale[:, None])
         self.register_buffer("loudest", torch.full_like(scale, math.inf))
+        self.register_buffer("allowance", torch.tensor([LOUDNESS_ALLOWANCE]))
         self.front, features = self.front_end(len(scale) if together else 1)
         self.first = nn.LSTM(features + (0 if together else len(scale)), 100)
         self.second = nn.LSTM(100, 50)
@@ -68,7 +70,7 @@ class RoughLstm(nn.Module):
         learned = self.logits(self.encode(inputs, axes)).softmax(dim=1)[:, 1]
         learned = learned.reshape(-1, 1 if self.together else len(self.scale))
         # What a network makes of a crash, unlike all that it has seen, cannot be left to chance.
-        excess = self.loudness(series) / self.loudest - LOUDNESS_ALLOWANCE
+        excess = self.loudness(series) / self.loudest - self.allowance
         return torch.maximum(learned, excess.clamp(0, 1))
 
     @staticmethod

@@ -10,6 +10,7 @@ import grpc
 
 from cutwatch.runtime import limits
 from cutwatch.runtime.catalog import Handler, Service
+from cutwatch.runtime.engines import RuntimeDownError
 from cutwatch.runtime.server import Listener
 
 log = logging.getLogger(__name__)
@@ -30,19 +31,20 @@ def _add_results(response: Any, handler: Handler, jobs: Sequence[Any]) -> None:
     try:
         response.results.extend(handler(jobs))
     except Exception as error:
-        if len(jobs) == 1:
+        if len(jobs) == 1 or isinstance(error, RuntimeDownError):
             log.warning("A job failed: %r", error)
-            response.results.add(error=str(error) or type(error).__name__)
+            for _ in jobs:
+                response.results.add(error=str(error) or type(error).__name__)
             return
         # One machine's bad input must not fail the others in its batch.
         for job in jobs:
             _add_results(response, handler, [job])
 
 
-async def serve_batches(service: Service, handler: Handler, port: int) -> None:
+async def serve_batches(service: Service, handler: Handler, port: int, slow: bool) -> None:
     async def stream(_: object, context: grpc.aio.ServicerContext[Any, Any]) -> None:
         while (request := await context.read()) is not grpc.aio.EOF:
-            if service.slow:  # in a thread, so that health checks are still answered
+            if slow:  # in a thread, so that health checks are still answered
                 response = await asyncio.to_thread(answer, service, handler, request.jobs)
             else:
                 response = answer(service, handler, request.jobs)

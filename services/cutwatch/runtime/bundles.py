@@ -1,4 +1,4 @@
-"""A trained model in a folder: `manifest.json` and one file of weights."""
+"""A trained model in a folder: `manifest.json` and its weights."""
 
 import hashlib
 import json
@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Generic, Literal, Self, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 
+import safetensors.numpy
 from pydantic import Field, JsonValue, PositiveFloat, PositiveInt, model_validator
 
+from cutwatch.client.packing import Samples
 from cutwatch.runtime.profile import Signals
 from cutwatch.runtime.settings import ConfigError, Settings, validated
 from cutwatch.runtime.windows import Windowing
@@ -18,6 +20,7 @@ from cutwatch.runtime.windows import Windowing
 FORMAT_VERSION = 1
 FEATURE_VERSION = 1
 MANIFEST = "manifest.json"
+TENSORS = "model.safetensors"
 OUT_OF_RANGE = "out_of_range"
 NOT_CUTTING = "not_cutting"
 REJECTED = (OUT_OF_RANGE, "bad")  # quality classes that a profile must accept by name
@@ -42,6 +45,8 @@ class Manifest(Settings):
     """The channels that the model reads."""
     weights: Literal["model.onnx", "model.safetensors"]
     weights_sha256: str = ""
+    tensors_sha256: str = ""
+    """Set where the graph's weights also lie in a file of tensors, for the compiled runtime."""
     evaluation: Evaluation
 
     @model_validator(mode="after")
@@ -124,12 +129,23 @@ class Bundle(Generic[ManifestT]):
     """A hash of the manifest, which holds the hash of the weights."""
 
     def read_weights(self) -> bytes:
-        file = self.path / self.manifest.weights
+        return self._read(self.manifest.weights, self.manifest.weights_sha256)
+
+    def read_tensors(self) -> dict[str, Samples]:
+        return safetensors.numpy.load(self._read(TENSORS, self.manifest.tensors_sha256))
+
+    def check_fit(self, tensors_fit: bool) -> None:
+        """Compiled code checks no bounds, so an edited manifest must not reach it."""
+        if not tensors_fit:
+            raise ConfigError(f"The weights of {self.path} do not fit its manifest; copy it again.")
+
+    def _read(self, name: str, sha256: str) -> bytes:
+        file = self.path / name
         try:
             weights = file.read_bytes()
         except OSError as error:
             raise ConfigError(f"Cannot read {file}: {error.strerror}.") from error
-        if hashlib.sha256(weights).hexdigest() != self.manifest.weights_sha256:
+        if hashlib.sha256(weights).hexdigest() != sha256:
             raise ConfigError(f"{file} does not match its checksum; copy the bundle again.")
         return weights
 
@@ -149,6 +165,8 @@ def read_bundle(path: Path) -> Bundle[Any]:
     digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
     bundle = Bundle(path, validated(model, content, file), digest[:12])
     bundle.read_weights()
+    if bundle.manifest.tensors_sha256:
+        bundle.read_tensors()
     return bundle
 
 
@@ -164,15 +182,24 @@ def check_new(file: Path) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
 
 
+class Weights(NamedTuple):
+    model: bytes
+    tensors: bytes = b""
+
+
 def write_bundle(
-    path: Path, manifest: Manifest, weights: bytes, texts: Mapping[str, str] | None = None
+    path: Path, manifest: Manifest, weights: Weights, texts: Mapping[str, str] | None = None
 ) -> Bundle[Any]:
     """`texts` are further files by name, which serving does not read."""
     check_free(path)
     path.mkdir(parents=True, exist_ok=True)
-    signed = manifest.model_copy(update={"weights_sha256": hashlib.sha256(weights).hexdigest()})
+    checksums = {"weights_sha256": hashlib.sha256(weights.model).hexdigest(), "tensors_sha256": ""}
     # The manifest comes last, so a folder left by an interruption is not a bundle.
-    (path / manifest.weights).write_bytes(weights)
+    (path / manifest.weights).write_bytes(weights.model)
+    if weights.tensors:
+        checksums["tensors_sha256"] = hashlib.sha256(weights.tensors).hexdigest()
+        (path / TENSORS).write_bytes(weights.tensors)
+    signed = manifest.model_copy(update=checksums)
     for name, text in (texts or {}).items():
         (path / name).write_text(text, encoding="utf-8")
     (path / MANIFEST).write_text(signed.model_dump_json(indent=2) + "\n", encoding="utf-8")

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from cutwatch.runtime.batches import answer
 from cutwatch.runtime.catalog import Handler, Service
+from cutwatch.runtime.engines import Runtime
 from cutwatch.runtime.plant import Plant
 from cutwatch.v1 import decision_pb2 as pb
 
@@ -76,7 +77,7 @@ class InProcess:
         self._handler: Handler | None = None
 
     def submit(self, call: Call) -> None:
-        self._handler = self._handler or self._service.load_handler(self._plant)
+        self._handler = self._handler or self._service.load_handler(self._plant, Runtime())
         call.sent_ns = time.monotonic_ns()
         response = answer(self._service, self._handler, [call.job])
         call.settle(response.results[0], response.compute_us, 1)

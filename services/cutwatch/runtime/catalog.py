@@ -9,6 +9,7 @@ from typing import Any
 from google.protobuf.descriptor import FileDescriptor
 from google.protobuf.message_factory import GetMessageClass
 
+from cutwatch.runtime.engines import Runtime
 from cutwatch.runtime.plant import Plant
 from cutwatch.v1 import (
     cnn_quality_pb2,
@@ -51,10 +52,10 @@ class Service:
     def response_type(self) -> Any:
         return GetMessageClass(self._method.output_type)
 
-    def load_handler(self, plant: Plant, threads: int = 1) -> Handler:
+    def load_handler(self, plant: Plant, runtime: Runtime) -> Handler:
         """Imports the service only now, so that a process needs no other's libraries."""
         servicer = import_module(f"cutwatch.{self.name.replace('-', '_')}.servicer")
-        handler: Handler = servicer.make_handler(plant, threads)
+        handler: Handler = servicer.make_handler(plant, runtime)
         return handler
 
 

@@ -1,78 +1,81 @@
-"""Runs a bundle's ONNX graph over the hops of many streams at once."""
+"""Runs a service's networks over the hops of many streams at once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
-import onnxruntime
 
-from cutwatch.client.packing import Samples, unpack
+from cutwatch.client.packing import SAMPLE_BYTES, pack, unpack
 from cutwatch.runtime.bundles import Bundle, NetworkManifest
+from cutwatch.runtime.engines import Engine, Runtime, Windows, open_engine
 from cutwatch.v1.batch_pb2 import WindowJob
 
-
-def open_session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
-    # Left alone, the pools follow the host's cores, not a container's share, and spin idle.
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.inter_op_num_threads = 1
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+ManifestT = TypeVar("ManifestT", bound=NetworkManifest)
 
 
 class Network:
-    def __init__(self, bundle: Bundle[NetworkManifest], threads: int, batch: int) -> None:
-        self._session = open_session(bundle.read_weights(), threads)
-        self._windowing = bundle.manifest.windowing
-        self._channels = len(bundle.manifest.inputs)
-        self._batch = batch
-        # The first run allocates, which no live window should pay for.
-        self.run(np.zeros((1, self._channels, self._windowing.window), np.float32))
+    def __init__(self, manifest: NetworkManifest, engine: Engine) -> None:
+        self._engine, self._windowing = engine, manifest.windowing
+        self._channels = len(manifest.inputs)
+        # The first run compiles or allocates, which no live window should pay for.
+        silence = pack(np.zeros((manifest.window, self._channels)))
+        self.judge([WindowJob(samples=silence, hop_edges=[0, manifest.window])])
 
-    def run(self, windows: Samples) -> Samples:
-        """Probabilities of shape (windows, outputs) for (windows, channels, window)."""
-        return np.concatenate(
-            [
-                self._session.run(None, {"windows": windows[start : start + self._batch]})[0]
-                for start in range(0, len(windows), self._batch)
-            ]
-        )
-
-    def judge(self, jobs: Sequence[WindowJob]) -> list[Samples]:
-        """For each job, the mean probabilities of each hop's windows: shape (hops, outputs)."""
-        windows = []
-        rows_of_jobs = []
-        row = 0
+    def judge(self, jobs: Sequence[WindowJob]) -> list[bytes]:
+        """For each job, the mean probabilities of each hop's windows, packed hop after hop."""
+        windowing, pieces, rows = self._windowing, [], 0
+        starts: list[int] = []
+        machines: list[str] = []
+        windows_of_hops: list[int] = []
+        hop_bounds, job_bounds = [0], [0]
         for job in jobs:
-            hops = [self._windowing.of_hop(*edges) for edges in pairwise(job.hop_edges)]
+            pieces.append(samples := job.samples)
+            length = len(samples) // (self._channels * SAMPLE_BYTES)
+            hops = [windowing.of_hop(start, end) for start, end in pairwise(job.hop_edges[:])]
             numbers = range(hops[0].start, hops[-1].stop)
-            samples = unpack(job.samples, self._channels)
-            windows.append(self._windowing.cut(samples, job.first_index, numbers))
-            shift = row - numbers.start
-            rows_of_jobs.append([slice(hop.start + shift, hop.stop + shift) for hop in hops])
-            row += len(numbers)
-        probabilities = self.run(np.concatenate(windows))
-        return [
-            np.array([probabilities[rows].sum(axis=0) / (rows.stop - rows.start) for rows in job])
-            for job in rows_of_jobs
-        ]
+            shift = len(starts) - numbers.start
+            for hop in hops:
+                windows_of_hops += range(hop.start + shift, hop.stop + shift)
+                hop_bounds.append(len(windows_of_hops))
+            job_bounds.append(len(hop_bounds) - 1)
+            first = rows + windowing.first_row(numbers, job.first_index, length)
+            starts += range(first, first + len(numbers) * windowing.step, windowing.step)
+            machines += [job.machine] * len(numbers)
+            rows += length
+        joined = unpack(b"".join(pieces), self._channels)
+        if len(joined) != rows:
+            raise ValueError("the samples are not whole rows")
+        means = self._engine(Windows(joined, starts, machines))
+        if len(windows_of_hops) != len(starts) or len(starts) != job_bounds[-1]:
+            means = np.add.reduceat(means[windows_of_hops], hop_bounds[:-1])
+            means /= np.diff(hop_bounds)[:, None]
+        packed, size = pack(means), means.shape[1] * SAMPLE_BYTES
+        return [packed[start * size : end * size] for start, end in pairwise(job_bounds)]
 
 
 class Networks:
     """The networks of one service, by bundle version."""
 
     def __init__(
-        self, bundles: Iterable[Bundle[NetworkManifest] | None], threads: int, batch: int
+        self,
+        bundles: Iterable[Bundle[ManifestT] | None],
+        runtime: Runtime,
+        compiled: Callable[[Bundle[ManifestT]], Engine],
     ) -> None:
-        distinct = {bundle.version: bundle for bundle in bundles if bundle}
-        self._networks = {key: Network(bundle, threads, batch) for key, bundle in distinct.items()}
+        self._networks: dict[str, Network] = {}
+        for bundle in bundles:
+            if bundle and bundle.version not in self._networks:
+                engine = open_engine(bundle, runtime, partial(compiled, bundle))
+                self._networks[bundle.version] = Network(bundle.manifest, engine)
 
-    def judge(self, jobs: Sequence[WindowJob]) -> list[Samples]:
+    def judge(self, jobs: Sequence[WindowJob]) -> list[bytes]:
         places = defaultdict(list)
         for place, job in enumerate(jobs):
             places[job.bundle_version].append(place)
-        results: dict[int, Samples] = {}
+        results: dict[int, bytes] = {}
         for version, its_places in places.items():
             if version not in self._networks:
                 raise LookupError(f"this replica has no bundle {version}")

@@ -13,6 +13,7 @@ import grpc
 from cutwatch.runtime.batches import MAX_BATCH_BYTES
 from cutwatch.runtime.calls import Call
 from cutwatch.runtime.catalog import Service
+from cutwatch.runtime.server import CHANNEL_OPTIONS
 from cutwatch.v1 import decision_pb2 as pb
 
 log = logging.getLogger(__name__)
@@ -26,11 +27,9 @@ REPLY_TIMEOUT_S = 30
 SLOW_REPLY_TIMEOUT_S = 900
 RECONNECT_PAUSE_S = 0.05
 BREAKS = (grpc.RpcError, grpc.aio.BaseError, asyncio.InvalidStateError, EOFError, TimeoutError)
-CHANNEL_OPTIONS = [
+LINK_OPTIONS = [
+    *CHANNEL_OPTIONS,
     ("grpc.max_receive_message_length", MAX_BATCH_BYTES),
-    ("grpc.enable_http_proxy", 0),
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 500),
     # A frozen replica keeps its socket open, so only a ping finds it out.
     ("grpc.keepalive_time_ms", 1000),
     ("grpc.keepalive_timeout_ms", 3000),
@@ -111,7 +110,7 @@ class _Link:
         self._wake.set()
 
     async def run(self) -> None:
-        async with grpc.aio.insecure_channel(self.address, CHANNEL_OPTIONS) as channel:
+        async with grpc.aio.insecure_channel(self.address, LINK_OPTIONS) as channel:
             method: Any = channel.stream_stream(
                 f"/{self._service.full_name}/{self._service.method_name}",
                 self._service.request_type.SerializeToString,

@@ -4,19 +4,33 @@ import asyncio
 import logging
 import signal
 from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from cutwatch.client.tls import Certificates
 from cutwatch.runtime.settings import ConfigError
 
 log = logging.getLogger(__name__)
 
-# Signals must not leave the host in the clear, and there is no TLS.
+# Signals must not leave the host in the clear.
 HOST = "127.0.0.1"
 # Streams never end by themselves, so a longer grace would only delay their clients' resuming.
 STOP_GRACE_S = 0.2
+CHANNEL_OPTIONS = [
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 500),
+]
+
+
+class Public(NamedTuple):
+    """Where other hosts connect, each with a certificate that the authority signed."""
+
+    address: str
+    certificates: Certificates
 
 
 class Listener:
@@ -38,6 +52,16 @@ class Listener:
             self.port = self.server.add_insecure_port(f"{HOST}:{port}")
         except RuntimeError as error:
             raise ConfigError(f"Port {port} is in use; choose another with --port.") from error
+
+    def add_public(self, public: Public) -> None:
+        authority, key, chain = public.certificates
+        credentials = grpc.ssl_server_credentials([(key, chain)], authority, True)
+        try:
+            self.server.add_secure_port(public.address, credentials)
+        except RuntimeError as error:
+            raise ConfigError(
+                f"Cannot listen on {public.address}; give a free HOST:PORT of this host."
+            ) from error
 
     async def serve(self, ready: Callable[[], Awaitable[None]] | None = None) -> None:
         """Serve until SIGTERM or SIGINT. Health is NOT_SERVING until `ready` returns."""

@@ -21,15 +21,18 @@ class Windowing:
         stop = self.count(end)
         return range(max(0, min(self.count(start), stop - 1)), stop)
 
+    def first_row(self, numbers: range, first_index: int, rows: int) -> int:
+        """Where some windows start, in `rows` samples that start at `first_index`."""
+        offset = numbers.start * self.step - first_index
+        if numbers and not 0 <= offset <= rows - (len(numbers) - 1) * self.step - self.window:
+            raise ValueError("the samples do not hold these windows")
+        return offset
+
     def cut(self, samples: Samples, first_index: int, numbers: range) -> Samples:
         """Views of shape (windows, channels, window) into samples of shape (rows, channels)."""
         row, column = samples.strides
-        offset = numbers.start * self.step - first_index
-        needed = (len(numbers) - 1) * self.step + self.window
-        if numbers and not 0 <= offset <= len(samples) - needed:
-            raise ValueError("the samples do not hold these windows")
         return np.lib.stride_tricks.as_strided(
-            samples[offset:],
+            samples[self.first_row(numbers, first_index, len(samples)) :],
             shape=(len(numbers), samples.shape[1], self.window),
             strides=(self.step * row, column, row),
             writeable=False,

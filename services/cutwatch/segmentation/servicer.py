@@ -4,6 +4,7 @@ import numpy as np
 
 from cutwatch.client.packing import unpack
 from cutwatch.runtime.catalog import Handler
+from cutwatch.runtime.engines import Runtime
 from cutwatch.runtime.plant import LoadedProfile, Plant
 from cutwatch.runtime.profile import AlwaysRule, EnergyRule, FlagRule, SpindleRule
 from cutwatch.segmentation import rules
@@ -58,7 +59,7 @@ def _evidence(profile: LoadedProfile, job: SegmentJob, state: SegmentState) -> I
         yield flat, flat
 
 
-def make_handler(plant: Plant, threads: int) -> Handler:
+def make_handler(plant: Plant, runtime: Runtime) -> Handler:
     @np.errstate(all="ignore")  # unusable hops hold NaN
     def handle(jobs: Sequence[SegmentJob]) -> list[SegmentResult]:
         return [segment(plant.profiles[job.profile], job) for job in jobs]

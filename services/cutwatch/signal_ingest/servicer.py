@@ -5,6 +5,7 @@ import numpy as np
 from cutwatch.client.packing import pack
 from cutwatch.runtime import limits
 from cutwatch.runtime.catalog import Handler
+from cutwatch.runtime.engines import Runtime
 from cutwatch.runtime.layout import Layout
 from cutwatch.runtime.plant import Plant
 from cutwatch.signal_ingest.ordering import BadBlockError, RateBuffer
@@ -79,7 +80,7 @@ class Ingester:
         result.samples.append(pack(samples[group.edge(first) - group.start(first) :]))
 
 
-def make_handler(plant: Plant, threads: int) -> Handler:
+def make_handler(plant: Plant, runtime: Runtime) -> Handler:
     ingesters = {name: Ingester(profile.layout) for name, profile in plant.profiles.items()}
 
     @np.errstate(all="ignore")  # NaN and overflow are reported as faults

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutwatch.runtime.network import open_session
+from cutwatch.runtime.graph import open_session
 from cutwatch.tool_wear_classifier.classes import Array
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from cutwatch.runtime.bundles import Bundle, WearManifest
 from cutwatch.runtime.catalog import Handler
+from cutwatch.runtime.engines import Runtime
 from cutwatch.runtime.plant import Plant
 from cutwatch.tool_wear_classifier.classes import CLASSES, WearModel, predict
 from cutwatch.tool_wear_classifier.svm import WearSvm
@@ -23,9 +24,9 @@ def load_model(bundle: Bundle[WearManifest], threads: int) -> WearModel:
     return kind.from_bytes(bundle.read_weights())
 
 
-def make_handler(plant: Plant, threads: int) -> Handler:
+def make_handler(plant: Plant, runtime: Runtime) -> Handler:
     models = {
-        profile.wear.version: load_model(profile.wear, threads)
+        profile.wear.version: load_model(profile.wear, runtime.threads)
         for profile in plant.profiles.values()
         if profile.wear
     }

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cutwatch.runtime.bundles import Bundle, Evaluation, Manifest, write_bundle
+from cutwatch.runtime.bundles import Bundle, Evaluation, Manifest, Weights, write_bundle
 from cutwatch.runtime.profile import BundlePaths, Profile
 from cutwatch.runtime.trained import config_text
 from cutwatch.training import history
@@ -20,7 +20,7 @@ UNSCORED = Evaluation(split="")
 @dataclass(frozen=True)
 class Trained:
     manifest: Manifest
-    weights: bytes
+    weights: Weights
     profile: Profile
     history: history.History
     split: str
@@ -41,7 +41,7 @@ def write_trained(path: Path, trained: Trained) -> Bundle[Any]:
 
 
 @contextmanager
-def on_trial(manifest: Manifest, weights: bytes) -> Iterator[Bundle[Any]]:
+def on_trial(manifest: Manifest, weights: Weights) -> Iterator[Bundle[Any]]:
     """A model as it will be served, before its bundle has its scores."""
     with tempfile.TemporaryDirectory() as folder:
         yield write_bundle(Path(folder), manifest, weights)

@@ -3,8 +3,12 @@
 import io
 import warnings
 
+import safetensors.numpy
 import torch
 
+from cutwatch.cnn_quality.network import QualityCnn
+from cutwatch.roughlstm_anomaly.network import RoughLstm
+from cutwatch.runtime.bundles import NetworkManifest, Weights
 from cutwatch.training.job import Job, TrainingError
 
 
@@ -20,6 +24,14 @@ def start(job: Job) -> torch.device:
     torch.manual_seed(job.seed)
     torch.set_flush_denormal(True)  # decaying gradients otherwise slow the CPU severalfold
     return device_of(job)
+
+
+def weights_of(network: torch.nn.Module, manifest: NetworkManifest) -> Weights:
+    graph = to_onnx(network, (len(manifest.inputs), manifest.window))
+    if type(network) not in (QualityCnn, RoughLstm):  # only these have a compiled form
+        return Weights(graph)
+    tensors = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+    return Weights(graph, safetensors.numpy.save(tensors))
 
 
 def to_onnx(network: torch.nn.Module, shape: tuple[int, ...], name: str = "windows") -> bytes:

@@ -6,9 +6,8 @@ import numpy as np
 
 from cutwatch.gateway.anomaly import hop_score
 from cutwatch.recordings.datasets import LABEL
-from cutwatch.roughlstm_anomaly.servicer import WINDOWS_PER_RUN
 from cutwatch.runtime.bundles import AnomalyManifest, Bundle
-from cutwatch.runtime.network import Network
+from cutwatch.runtime.graph import Graph
 from cutwatch.training.anomaly.labels import CLASSES, classes_at, is_bad, labelled_windows
 from cutwatch.training.cases import UNJUDGED, Cases, likeliest
 from cutwatch.training.corpus import Corpus
@@ -34,7 +33,7 @@ def label_columns(manifest: AnomalyManifest) -> list[str]:
 def cases_of(
     bundle: Bundle[AnomalyManifest], corpus: Corpus, indexes: Sequence[int]
 ) -> Iterator[Cases]:
-    manifest, judge, network = bundle.manifest, OfflineJudge(bundle), network_of(bundle)
+    manifest, judge, network = bundle.manifest, OfflineJudge(bundle), Graph(bundle)
     for index in steps(indexes, "Scoring"):
         entry, scan = corpus.entries[index], corpus.scan(index)
         trace = judge.judge(scan.recording)
@@ -49,16 +48,12 @@ def cases_of(
 
 def cases_of_windows(bundle: Bundle[AnomalyManifest], pool: Pool) -> Iterator[Cases]:
     """Under the paper's split, a second has only its windows that were kept out."""
-    scores = scored(network_of(bundle), pool)
+    scores = scored(Graph(bundle), pool)
     yield _per_second(bundle.manifest, pool.recordings, pool.seconds, pool.classes, scores)
     yield _cases("per_window", bundle.manifest, pool.recordings, pool.classes, scores)
 
 
-def network_of(bundle: Bundle[AnomalyManifest]) -> Network:
-    return Network(bundle, 1, WINDOWS_PER_RUN)
-
-
-def scored(network: Network, pool: Pool) -> np.ndarray:
+def scored(network: Graph, pool: Pool) -> np.ndarray:
     """For each window, the score of all axes and then that of each."""
     scores = np.full((len(pool), 1 + pool.windows.shape[1]), np.nan)
     if pool.sound.any():

@@ -7,6 +7,7 @@ import numpy as np
 from cutwatch.recordings.datasets import LABEL
 from cutwatch.roughlstm_anomaly.network import PREPROCESSING
 from cutwatch.runtime.bundles import AnomalyManifest, Bundle
+from cutwatch.runtime.graph import Graph
 from cutwatch.runtime.windows import Windowing
 from cutwatch.training.anomaly import fitting, scoring, thresholds
 from cutwatch.training.anomaly.baselines import NETWORKS
@@ -16,7 +17,7 @@ from cutwatch.training.corpus import VIBRATION_NAME, Corpus, filled_in, labelled
 from cutwatch.training.export import UNSCORED, Trained, on_trial
 from cutwatch.training.history import History
 from cutwatch.training.job import Job, TrainingError, steps
-from cutwatch.training.networks import device_of, to_onnx
+from cutwatch.training.networks import device_of, weights_of
 from cutwatch.training.offline import OfflineJudge
 from cutwatch.training.pools import Pool, joined, share_of
 from cutwatch.training.scan import Indexes
@@ -54,7 +55,7 @@ def train(job: Job) -> Trained:
     for split in plan.splits:
         rows = [s if job.paper_split else pool.rows_of(s) for s in (split.train, split.validation)]
         network, curve = fitting.fit(job, NETWORKS[blank.model], pool, *rows)
-        weights = to_onnx(network, (len(blank.inputs), blank.window))
+        weights = weights_of(network, blank)
         with on_trial(blank, weights) as bundle:
             if job.paper_split:
                 manifest = _tuned_on_windows(job, bundle, pool[split.validation])
@@ -99,7 +100,7 @@ def _epsilon(job: Job, good_scores: np.ndarray) -> float:
 
 
 def _tuned_on_windows(job: Job, bundle: Bundle[AnomalyManifest], pool: Pool) -> AnomalyManifest:
-    scores = scoring.scored(scoring.network_of(bundle), pool[pool.classes == 0])[:, 0]
+    scores = scoring.scored(Graph(bundle), pool[pool.classes == 0])[:, 0]
     return bundle.manifest.model_copy(update={"epsilon": _epsilon(job, scores)})
 
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cutwatch.cnn_quality.servicer import WINDOWS_PER_RUN
 from cutwatch.runtime.bundles import NOT_CUTTING, Bundle, Head, QualityManifest
-from cutwatch.runtime.network import Network
+from cutwatch.runtime.graph import Graph
 from cutwatch.training.cases import Cases, likeliest
 from cutwatch.training.corpus import Corpus
 from cutwatch.training.job import steps
@@ -36,7 +35,7 @@ def cases_of_passes(
     bundle: Bundle[QualityManifest], corpus: Corpus, passes: Sequence[Pass]
 ) -> Iterator[Cases]:
     manifest, judge = bundle.manifest, OfflineJudge(bundle)
-    network = Network(bundle, 1, WINDOWS_PER_RUN)
+    network = Graph(bundle)
     for index, numbered in steps(by_recording(passes), "Scoring"):
         scan = corpus.scan(index)
         reports = {report.start_hop: report for report in judge.judge(scan.recording).cuts}
@@ -48,7 +47,7 @@ def cases_of_passes(
 
 
 def cases_of_windows(bundle: Bundle[QualityManifest], pool: Pool) -> Iterator[Cases]:
-    return _per_window(bundle.manifest, Network(bundle, 1, WINDOWS_PER_RUN), pool)
+    return _per_window(bundle.manifest, Graph(bundle), pool)
 
 
 def _per_pass(head: Head, one: Pass, report: CutReport) -> Cases:
@@ -58,7 +57,7 @@ def _per_pass(head: Head, one: Pass, report: CutReport) -> Cases:
     return _cases(head, "per_pass", *(np.array([value]) for value in values))
 
 
-def _per_window(manifest: QualityManifest, network: Network, pool: Pool) -> Iterator[Cases]:
+def _per_window(manifest: QualityManifest, network: Graph, pool: Pool) -> Iterator[Cases]:
     edges = np.cumsum([len(head.classes) for head in manifest.heads])
     probabilities = np.full((len(pool), edges[-1]), np.nan)
     if pool.sound.any():

@@ -13,7 +13,7 @@ from cutwatch.training.corpus import Corpus, filled_in, labelled_entries, survey
 from cutwatch.training.export import UNSCORED, Trained, on_trial
 from cutwatch.training.history import History
 from cutwatch.training.job import Job, TrainingError, steps
-from cutwatch.training.networks import device_of, to_onnx
+from cutwatch.training.networks import device_of, weights_of
 from cutwatch.training.passes import Pass, by_recording, segmented
 from cutwatch.training.pools import Pool, joined, share_of
 from cutwatch.training.quality import fitting, scoring
@@ -56,7 +56,7 @@ def train(job: Job) -> Trained:
     for split in plan.splits:
         rows = [s if job.paper_split else pool.rows_of(s) for s in (split.train, split.validation)]
         network, curve = fitting.fit(job, manifest, pool, *rows)
-        weights = to_onnx(network, (len(manifest.inputs), manifest.window))
+        weights = weights_of(network, manifest)
         with on_trial(manifest, weights) as bundle:
             if job.paper_split:
                 cases += scoring.cases_of_windows(bundle, pool[split.test])

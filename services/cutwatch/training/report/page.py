@@ -1,19 +1,15 @@
-"""The report: one HTML file, which loads nothing else."""
+"""The report of an evaluation."""
 
-import base64
-import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-import jinja2
-from matplotlib.figure import Figure
 
 from cutwatch.runtime.bundles import AnomalyManifest, Manifest
 from cutwatch.training.evaluation import Evaluated
 from cutwatch.training.offline import OfflineJudge
 from cutwatch.training.passes import passes_of
 from cutwatch.training.report import charts, signals
+from cutwatch.training.report.html import embedded, template
 from cutwatch.training.report.style import styled
 from cutwatch.training.tallies import Tally, figure_text, no_better_than_guess
 from cutwatch.training.verdicts import verdict_of
@@ -23,41 +19,28 @@ MAX_ROWS_SHOWN = 24
 
 def render(evaluated: Evaluated, data: Path) -> str:
     manifest, history = evaluated.bundle.manifest, evaluated.history
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__name__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     with styled():
-        return environment.get_template("page.html").render(
+        return template("page.html").render(
             evaluated=evaluated,
             manifest=manifest,
             bundle_name=evaluated.bundle.path.resolve().name,
             data_name=data.resolve().name,
             weak=no_better_than_guess(evaluated.tallies),
             sections=[(tally, dict(_charts(manifest, tally))) for tally in evaluated.tallies],
-            curves={curve.title: _embedded(charts.learning(curve)) for curve in history.curves},
+            curves={curve.title: embedded(charts.learning(curve)) for curve in history.curves},
             recordings=list(_recordings(evaluated)),
             figure_text=figure_text,
         )
 
 
-def _embedded(figure: Figure) -> str:
-    file = io.BytesIO()
-    figure.savefig(file, format="png", metadata={"Software": None})
-    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
-
-
 def _charts(manifest: Manifest, tally: Tally) -> Iterator[tuple[str, str]]:
-    yield "Confusion matrix", _embedded(charts.confusion(tally))
+    yield "Confusion matrix", embedded(charts.confusion(tally))
     if tally.rocs:
-        yield "ROC curves", _embedded(charts.roc(tally))
+        yield "ROC curves", embedded(charts.roc(tally))
     if tally.histograms and isinstance(manifest, AnomalyManifest):
-        yield "Scores and the boundary region", _embedded(charts.histogram(tally, manifest.epsilon))
+        yield "Scores and the boundary region", embedded(charts.histogram(tally, manifest.epsilon))
     if tally.estimates:
-        yield "Estimated against measured wear", _embedded(charts.estimates(tally))
+        yield "Estimated against measured wear", embedded(charts.estimates(tally))
 
 
 def _recordings(evaluated: Evaluated) -> Iterator[dict[str, Any]]:
@@ -77,5 +60,5 @@ def _recordings(evaluated: Evaluated) -> Iterator[dict[str, Any]]:
             "name": entry.name,
             "rows": rows,
             "verdict": verdict_of(manifest, trace),
-            "image": _embedded(signals.of_verdicts(scan, passes, manifest, trace)),
+            "image": embedded(signals.of_verdicts(scan, passes, manifest, trace)),
         }

@@ -5,7 +5,7 @@ from typing import get_args
 
 import numpy as np
 
-from cutwatch.runtime.bundles import WearManifest, WearModelName
+from cutwatch.runtime.bundles import WearManifest, WearModelName, Weights
 from cutwatch.tool_wear_classifier.classes import CLASSES, wear_classes
 from cutwatch.training.corpus import Corpus, filled_in, labelled_entries, survey
 from cutwatch.training.export import UNSCORED, Trained
@@ -77,7 +77,8 @@ def train(job: Job) -> Trained:
     )
     words = f"{len(folds)} folds by {by}; the bundle is then fitted on all cuts"
     words = f"the paper's, which flatters: {words}" if job.paper_split else words
-    return Trained(manifest, fitted.model.to_bytes(), corpus.profile, history, words, [])
+    weights = Weights(fitted.model.to_bytes())
+    return Trained(manifest, weights, corpus.profile, history, words, [])
 
 
 def _asked_models(job: Job) -> list[WearModelName]:

@@ -1,0 +1,18 @@
+"""What the commands that call a gateway share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cutwatch.client import AsyncClient, tls_credentials
+from cutwatch.recordings.recording import Recording
+from cutwatch.v1.gateway_pb2 import Machine
+
+
+def connect(gateway: str, tls: Path | None) -> AsyncClient:
+    return AsyncClient(gateway, tls_credentials(tls) if tls else None)
+
+
+def fitting_machines(machines: Sequence[Machine], recording: Recording) -> list[Machine]:
+    """Those whose channels the recording has."""
+    names_of = ((m, [channel.name for channel in m.channels]) for m in machines)
+    return [m for m, names in names_of if all(map(recording.named_as(names).signal, names))]

@@ -1,0 +1,100 @@
+"""The one matrix product behind the compiled networks.
+
+Their matrices are small, and are used thousands of times a second. BLAS lays the weights out anew
+for each call, and Numba's own loops keep no sums in registers, so either takes twice as long.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic
+
+from cutwatch.client.packing import Samples
+
+# A tile of sums fills half of the vector registers.
+ROWS = 8
+_CPU_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
+COLUMNS = 32 if "+avx512f" in _CPU_FEATURES else 8
+
+# Fused and reordered arithmetic, but NaN stays NaN.
+compiled = njit(cache=True, nogil=True, fastmath={"contract", "reassoc"}, error_model="numpy")
+
+
+class Layer(NamedTuple):
+    panels: Samples
+    """Shape (panels, 1 + inputs, COLUMNS). The first row of each is the bias."""
+    outputs: int
+    width: int
+    """The outputs, padded to whole panels."""
+
+
+def layer(weights: Samples, bias: Samples) -> Layer:
+    """`weights` has shape (outputs, inputs), as in torch."""
+    width = -(-len(bias) // COLUMNS) * COLUMNS
+    padded = np.zeros((width, 1 + weights.shape[1]), np.float32)
+    padded[: len(bias), 0], padded[: len(bias), 1:] = bias, weights
+    panels = aligned(padded.size).reshape(width // COLUMNS, -1, COLUMNS)
+    panels[:] = padded.reshape(len(panels), COLUMNS, -1).transpose(0, 2, 1)
+    return Layer(panels, len(bias), width)
+
+
+@compiled
+def aligned(size: int) -> Samples:
+    """Zeros that start on a cache line, since a vector that straddles two loads at half speed."""
+    spare = np.zeros(size + 16, np.float32)
+    start = -(spare.ctypes.data // 4) % 16
+    return spare[int(start) : int(start) + size]
+
+
+@compiled
+def rectified(value: np.float32) -> np.float32:
+    return np.float32(0) if value < 0 else value
+
+
+@compiled
+def multiply(inputs: Samples, stride: int, rows: int, layer: Layer, outputs: Samples) -> None:
+    """Row r of the flat `outputs` is the layer applied to `inputs[r * stride :]`.
+
+    Rows may overlap, which makes a convolution. Both arrays must have room for whole tiles.
+    """
+    for panel in range(len(layer.panels)):
+        for row in range(0, rows, ROWS):
+            place = row * layer.width + panel * COLUMNS
+            _tile(inputs[row * stride :], stride, layer.panels[panel], outputs[place:], layer.width)
+
+
+def _define_tile(_: Any, inputs: Any, stride: Any, panel: Any, outputs: Any, width: Any) -> Any:
+    """`outputs[r * width :][:COLUMNS] = panel[0] + inputs[r * stride :] @ panel[1:]` for ROWS r."""
+
+    def generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(ir.FloatType(), COLUMNS)
+        source, weights, target = (
+            context.make_array(signature.args[n])(context, code, arguments[n]) for n in (0, 2, 3)
+        )
+        vectors = code.bitcast(weights.data, vector.as_pointer())
+        first_lane = ir.Constant(ir.VectorType(ir.IntType(32), COLUMNS), None)
+
+        def rows_of(array: Any, step: Any) -> list[Any]:
+            return [code.gep(array.data, [code.mul(step, step.type(r))]) for r in range(ROWS)]
+
+        sums = [cgutils.alloca_once_value(code, code.load(vectors, align=4)) for _ in range(ROWS)]
+        one = cgutils.intp_t(1)
+        with cgutils.for_range(code, code.sub(code.extract_value(weights.shape, 0), one)) as loop:
+            row = code.load(code.gep(vectors, [code.add(loop.index, one)]), align=4)
+            for total, start in zip(sums, rows_of(source, arguments[1]), strict=True):
+                value = code.load(code.gep(start, [loop.index]))
+                lanes = code.insert_element(vector(None), value, cgutils.int32_t(0))
+                lanes = code.shuffle_vector(lanes, lanes, first_lane)
+                product = code.fmul(lanes, row, flags=["contract"])
+                code.store(code.fadd(code.load(total), product, flags=["contract"]), total)
+        for total, start in zip(sums, rows_of(target, arguments[4]), strict=True):
+            code.store(code.load(total), code.bitcast(start, vector.as_pointer()), align=4)
+
+    return types.void(inputs, types.intp, panel, outputs, types.intp), generate
+
+
+_tile: Any = intrinsic(_define_tile)

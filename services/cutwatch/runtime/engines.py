@@ -1,0 +1,60 @@
+"""What can run a bundle's network, and the choice among them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from cutwatch.client.packing import Samples
+from cutwatch.runtime.bundles import Bundle, NetworkManifest
+
+
+class Windows(NamedTuple):
+    """Overlapping windows of many machines, with each sample held once."""
+
+    samples: Samples
+    """Shape (rows, channels)."""
+    starts: Sequence[int]
+    """Each window's first row."""
+    machines: Sequence[str]
+    """Whose each window is. It only tells a cache where to look."""
+
+
+Engine = Callable[[Windows], Samples]
+"""Gives probabilities of shape (windows, outputs)."""
+
+
+class RuntimeDownError(Exception):
+    """The fault is no job's, so trying each alone would not help."""
+
+
+@dataclass(frozen=True)
+class Runtime:
+    name: Literal["compiled", "onnx", "torchserve"] = "compiled"
+    threads: int = 1
+    torchserve_port: int = 0
+
+
+def open_engine(
+    bundle: Bundle[NetworkManifest], runtime: Runtime, compiled: Callable[[], Engine]
+) -> Engine:
+    """Imports only the chosen engine, since each costs a process memory and time."""
+    if runtime.name == "compiled" and bundle.manifest.tensors_sha256:
+        return compiled()
+    if runtime.name == "torchserve":
+        from cutwatch.runtime.torchserve.remote import RemoteGraph
+
+        run = RemoteGraph(bundle, runtime.torchserve_port).run
+    else:
+        from cutwatch.runtime.graph import Graph
+
+        run = Graph(bundle, runtime.threads).run
+
+    def engine(windows: Windows) -> Samples:
+        views = np.lib.stride_tricks.sliding_window_view(
+            windows.samples, bundle.manifest.window, axis=0
+        )
+        return run(views[windows.starts])
+
+    return engine

@@ -1,0 +1,1 @@
+"""TorchServe as a runtime: `archive` writes a model store with `handler`; `remote` calls it."""

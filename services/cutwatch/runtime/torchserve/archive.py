@@ -1,0 +1,43 @@
+"""A folder that TorchServe can serve: an archive for each bundle, and its settings."""
+
+import json
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from zipfile import ZipFile
+
+from cutwatch.runtime.bundles import Bundle, Manifest, NetworkManifest, check_free
+from cutwatch.runtime.settings import ConfigError
+
+HERE = Path(__file__).parent
+HANDLER = "cutwatch_handler.py"
+
+
+def model_name(bundle: Bundle[Manifest]) -> str:
+    """With the version in it, so that TorchServe can never answer with other weights."""
+    return f"{bundle.manifest.kind}-{bundle.version}"
+
+
+def write_store(folder: Path, bundles: Sequence[Bundle[Manifest]]) -> list[Path]:
+    for bundle in bundles:
+        if not isinstance(bundle.manifest, NetworkManifest):
+            raise ConfigError(f"{bundle.path} judges wear; export takes quality and anomaly.")
+    check_free(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("config.properties", "log4j2.xml"):
+        shutil.copyfile(HERE / name, folder / name)
+    handler = (HERE / "handler.py").read_bytes()
+    return [
+        write_archive(folder, name, {HANDLER: handler, "model.onnx": bundle.read_weights()})
+        for name, bundle in {model_name(bundle): bundle for bundle in bundles}.items()
+    ]
+
+
+def write_archive(folder: Path, name: str, files: Mapping[str, bytes]) -> Path:
+    model = {"modelName": name, "modelVersion": "1.0", "handler": HANDLER}
+    manifest = {"runtime": "python", "archiverVersion": "0.12.0", "model": model}
+    with ZipFile(path := folder / f"{name}.mar", "x") as archive:
+        archive.writestr("MAR-INF/MANIFEST.json", json.dumps(manifest))
+        for file, content in files.items():
+            archive.writestr(file, content)
+    return path

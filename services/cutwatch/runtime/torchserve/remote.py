@@ -1,0 +1,54 @@
+"""A bundle's graph in a TorchServe on this host."""
+
+import logging
+
+import grpc
+import numpy as np
+
+from cutwatch.client.packing import Samples, pack, unpack
+from cutwatch.runtime.bundles import Bundle, NetworkManifest
+from cutwatch.runtime.engines import RuntimeDownError
+from cutwatch.runtime.server import CHANNEL_OPTIONS, HOST
+from cutwatch.runtime.settings import ConfigError
+from cutwatch.runtime.torchserve.archive import model_name
+from cutwatch.v1.torchserve_pb2 import TorchServeRequest, TorchServeResponse
+
+log = logging.getLogger(__name__)
+
+PREDICTIONS = "/org.pytorch.serve.grpc.inference.InferenceAPIsService/Predictions"
+START_WAIT_S = 60
+REPLY_WAIT_S = 10
+REQUEST_BYTES = 4 * 2**20
+
+
+class RemoteGraph:
+    def __init__(self, bundle: Bundle[NetworkManifest], port: int) -> None:
+        """Waits for TorchServe, which may be starting beside us."""
+        self._model, self._address = model_name(bundle), f"{HOST}:{port}"
+        self._predict = grpc.insecure_channel(self._address, CHANNEL_OPTIONS).unary_unary(
+            PREDICTIONS, TorchServeRequest.SerializeToString, TorchServeResponse.FromString
+        )
+        log.info("Waiting for TorchServe at %s", self._address)
+        silence = np.zeros((1, len(bundle.manifest.inputs), bundle.manifest.window), np.float32)
+        try:
+            self._ask(silence, START_WAIT_S, wait_for_ready=True)
+        except RuntimeDownError as error:
+            raise ConfigError(
+                f"{error}; start it in the folder that `cutwatch export {bundle.path}` writes."
+            ) from error
+
+    def run(self, windows: Samples) -> Samples:
+        step = max(1, REQUEST_BYTES // windows[0].nbytes)
+        return np.concatenate(
+            [self._ask(windows[n : n + step], REPLY_WAIT_S) for n in range(0, len(windows), step)]
+        )
+
+    def _ask(self, windows: Samples, timeout_s: float, wait_for_ready: bool = False) -> Samples:
+        request = TorchServeRequest(model=self._model, inputs={"windows": pack(windows)})
+        try:
+            response = self._predict(request, timeout_s, wait_for_ready=wait_for_ready)
+        except grpc.RpcError as error:
+            raise RuntimeDownError(
+                f"TorchServe at {self._address} does not serve {self._model} ({error.code().name})"
+            ) from error
+        return unpack(response.probabilities, 1).reshape(len(windows), -1)
