@@ -57,6 +57,20 @@ def is_serving(address, service=""):
     return answer.status == health_pb2.HealthCheckResponse.SERVING
 
 
+@contextlib.contextmanager
+def stopped_afterwards(command, **options):
+    """Another program in the background. It ends with all that it has started."""
+    process = subprocess.Popen(command, start_new_session=True, **options)
+    try:
+        yield process
+    finally:
+        family = psutil.Process(process.pid).children(recursive=True)
+        os.killpg(process.pid, signal.SIGTERM)
+        process.wait(30)
+        for survivor in psutil.wait_procs(family, 5)[1]:
+            survivor.kill()
+
+
 class Running:
     """A command in the background, with its standard error in a file."""
 
@@ -95,8 +109,8 @@ class Running:
 class Up(Running):
     """`cutwatch up`, once it is ready."""
 
-    def __init__(self, log, config, env=None):
-        super().__init__(log, "up", "--port=0", f"--config={config}", env=env)
+    def __init__(self, log, config, env=None, options=()):
+        super().__init__(log, "up", "--port=0", f"--config={config}", *options, env=env)
         self.wait_for_log("is ready")
         self.addresses = dict(re.findall(r"^  (\S+) +(\S+)$", self.log, re.MULTILINE))
         self.gateway = self.addresses["gateway"]
