@@ -13,12 +13,14 @@ from pathlib import Path
 
 import grpc
 import numpy as np
+import psutil
 
 from benchmarks.peer import BUNDLES
 from benchmarks.race import model
 from benchmarks.race.streams import TorchServeStream, TritonStream
 from cutwatch.client import AsyncClient
 from cutwatch.demo import CONFIG
+from cutwatch.loadtest.generator import Load, run_trial
 from cutwatch.loadtest.usage import Usage
 from cutwatch.loadtest.workloads import Reference
 from cutwatch.runtime.bundles import read_bundle
@@ -29,14 +31,17 @@ from tests.support.processes import Up, free_port, stopped_afterwards
 from tests.support.torchserve import running_torchserve
 
 GENERATOR_CORE, *_, SERVER_CORE = sorted(os.sched_getaffinity(0))
+JVM_WARM_UP_S = 20
 TRITON = Path("build/triton").absolute()
 GRAPHS = {f"{kind}.onnx": (BUNDLES / kind / "model.onnx").read_bytes() for kind in model.RUNS}
+TOGETHER, APART = ("both",), ("quality", "anomaly")
 MODEL = Path(model.__file__).read_bytes()
 
 
 @dataclass(frozen=True)
 class Tuning:
     models: tuple[str, ...]
+    """`TOGETHER` or `APART`."""
     batch: int = 1
     wait_ms: int = 0
     workers: int = 1
@@ -89,8 +94,10 @@ async def torchserve(tuning):
         for name in tuning.models:
             write_archive(folder / "store", name, GRAPHS | {HANDLER: MODEL})
         with running_torchserve(folder / "store", port := free_port(), properties) as process:
-            async with _reached(TorchServeStream, port, tuning, process) as reached:
-                yield reached
+            async with _reached(TorchServeStream, port, tuning, process) as (open_stream, usage):
+                warming = Load(40, JVM_WARM_UP_S, warm_up_s=1)
+                await run_trial(open_stream, Reference(), warming)
+                yield open_stream, usage
 
 
 @asynccontextmanager
@@ -143,7 +150,9 @@ async def _reached(stream_type, port, tuning, process):
             return stream_type.opened(channel, tuning.models)
 
         await _check_answers(open_stream)
-        yield open_stream, Usage({"peer": process.pid})
+        # TorchServe's launcher only waits, as `cutwatch up` does, and neither is counted.
+        launched = psutil.Process(process.pid).children() if stream_type is TorchServeStream else []
+        yield open_stream, Usage({"peer": (launched or [process])[0].pid})
 
 
 async def _check_answers(open_stream):

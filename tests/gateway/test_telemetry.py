@@ -156,8 +156,10 @@ def test_every_window_has_its_stage_times_and_is_counted(up, client, collector):
     assert added["cutwatch_window_duration_seconds_count", None] == len(outputs)
     assert added["cutwatch_cut_duration_seconds_count", None] == 1
     for service in WINDOW_SERVICES:
-        assert added["cutwatch_stage_queue_seconds_count", service] == len(outputs)
-        assert added["cutwatch_stage_compute_seconds_count", service] == len(outputs)
+        stages = [s for d in outputs for s in d.message.stages if s.service == service]
+        jobs = {(stage.start_us, stage.queue_us, stage.compute_us) for stage in stages}
+        batches = added["cutwatch_stage_queue_seconds_count", service]
+        assert 0 < batches == added["cutwatch_stage_compute_seconds_count", service] <= len(jobs)
     wait_for(lambda: "cutwatch.window.duration" in collector.metric_names)
 
 

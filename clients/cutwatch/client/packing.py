@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Samples = NDArray[np.float32]
 
-SAMPLE_BYTES = 4
+WIRE = np.dtype("<f4")
+SAMPLE_BYTES = WIRE.itemsize
 
 
 def samples_per_hop(rate_hz: float, hop_ms: int) -> Fraction:
@@ -16,9 +17,14 @@ def samples_per_hop(rate_hz: float, hop_ms: int) -> Fraction:
 
 
 def pack(values: ArrayLike) -> bytes:
-    return np.asarray(values, dtype="<f4").tobytes()
+    return np.asarray(values, WIRE).tobytes()
 
 
 def unpack(data: bytes, columns: int) -> Samples:
     """A read-only view of shape (rows, columns)."""
-    return np.frombuffer(data, dtype="<f4").reshape(-1, columns)
+    return np.frombuffer(data, WIRE).reshape(-1, columns)
+
+
+def unpack_list(data: bytes) -> list[float]:
+    values: list[float] = np.frombuffer(data, WIRE).tolist()
+    return values

@@ -22,6 +22,8 @@ from cutwatch.runtime.plant import read_plant
 from cutwatch.runtime.server import HOST, Public
 from cutwatch.runtime.settings import ConfigError
 
+# Above what a batch holds, so that the collector does not walk objects that are about to go.
+YOUNG_OBJECTS = 20_000
 DEFAULT_PORTS = {name: DEFAULT_PORT + place for place, name in enumerate([GATEWAY, *SERVICES])}
 
 
@@ -54,6 +56,7 @@ def run(
         slow = service.slow or runtime.name == "torchserve"
         work = serve_batches(service, service.load_handler(plant, runtime), port, slow)
     gc.freeze()  # else each full collection walks every imported module, and stalls a window
+    gc.set_threshold(YOUNG_OBJECTS)
     uvloop.run(work)
 
 

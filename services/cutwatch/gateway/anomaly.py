@@ -1,6 +1,6 @@
 """From the RoughLSTM's scores to its three regions, and from lasting evidence to alarms."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from statistics import fmean
 
 from cutwatch.gateway.state import SharedState
@@ -22,12 +22,12 @@ REGION_REASONS = {
 }
 
 
-def hop_score(axes: Sequence[float]) -> float:
+def hop_score(axes: Collection[float]) -> float:
     """The mean is the steadier, but a fault may show on one axis only.
 
     So the worst axis also counts alone, by how far "anomalous" leads "normal" on it.
     """
-    return max(fmean(axes), 2 * max(axes) - 1)
+    return max(sum(axes) / len(axes), 2 * max(axes) - 1)
 
 
 def region_of(score: float, epsilon: float) -> pb.Region.ValueType:
@@ -54,8 +54,9 @@ class AnomalyWatch:
         `scores` has the readable channels. Unless all are `trusted`, they can show that something
         is wrong, but not that all is well.
         """
-        score = hop_score(list(scores.values()))
-        preceding = self._evidence.scores[:]
+        score = hop_score(scores.values())
+        evidence = self._evidence
+        preceding = evidence.scores[:]
         region = region_of(score, self._epsilon)
         if region == pb.REGION_BOUNDARY:
             region = region_of(self._second_opinion(scores, preceding), self._epsilon)
@@ -63,11 +64,13 @@ class AnomalyWatch:
             verdict = decision.anomaly
             verdict.bundle_version, verdict.score, verdict.region = self._version, score, region
             verdict.certainty = abs(score - 0.5) / self._epsilon
-            verdict.channel_scores.update(scores)
+            channel_scores = verdict.channel_scores
+            for channel, its_score in scores.items():  # faster than `update`
+                channel_scores[channel] = its_score
         recent = [*preceding, score][-self._evidence_hops :]
-        self._evidence.scores[:] = recent
+        evidence.scores[:] = recent
         level = sum(recent) / self._evidence_hops
-        if self._evidence.HasField("raised"):
+        if evidence.HasField("raised"):
             return self._clear_if_calm(decision, trusted and level < 0.5)
         if level > self._alarm_score:
             return self._raise(decision, scores, level)

@@ -1,5 +1,6 @@
 """Follows the open cut from hop to hop, and queues its reports for their wear verdict."""
 
+import operator
 from collections.abc import Sequence
 
 from cutwatch.gateway.feeds import Feeds
@@ -52,21 +53,23 @@ class CutTracker:
     def follow(self, decision: pb.Decision) -> None:
         """Open, extend or end the cut by a hop's phase."""
         state, hop, phase = self._state.now, decision.hop, decision.phase
-        if self._is_open and (
-            phase == pb.PHASE_IDLE or not _same_work(state.cut.report.context, decision.context)
-        ):
+        cutting = phase in (pb.PHASE_ENTERING, pb.PHASE_CUTTING)
+        if phase == pb.PHASE_IDLE:
             self.close()
-        if phase in (pb.PHASE_ENTERING, pb.PHASE_CUTTING):
-            if not self._is_open:
-                self._open(decision)
-            state.cut.confirmed |= phase == pb.PHASE_CUTTING
-            state.cut.report.end_hop, state.cut.report.end_time_ns = hop + 1, decision.time_ns
-        state.phase_lost = phase == pb.PHASE_UNSPECIFIED
-        if self._is_open:
-            if state.phase_lost:
-                state.cut.report.incomplete, state.cut.seen_from_hop = True, hop + 1
-            if state.cut.confirmed:
-                decision.cut_id = state.cut.report.cut_id
+        elif cutting and not self._is_open:
+            self._open(decision)
+        state.phase_lost = phase_lost = phase == pb.PHASE_UNSPECIFIED
+        if not self._is_open:
+            return
+        cut = state.cut
+        report = cut.report
+        if cutting:
+            cut.confirmed |= phase == pb.PHASE_CUTTING
+            report.end_hop, report.end_time_ns = hop + 1, decision.time_ns
+        if phase_lost:
+            report.incomplete, cut.seen_from_hop = True, hop + 1
+        if cut.confirmed:
+            decision.cut_id = report.cut_id
 
     def _open(self, decision: pb.Decision) -> None:
         cut, hop = self._state.now.cut, decision.hop
@@ -92,8 +95,8 @@ class CutTracker:
 
     def add_quality(self, row: Sequence[float]) -> None:
         cut = self._state.now.cut
-        sums = cut.quality_sums or [0.0] * len(row)
-        cut.quality_sums[:] = [total + value for total, value in zip(sums, row, strict=True)]
+        sums = cut.quality_sums
+        sums[:] = list(map(operator.add, sums[:], row)) if sums else row
         cut.quality_windows += 1
 
     def tally(self, decision: pb.Decision, reasons: Sequence[pb.Reason]) -> None:
@@ -128,6 +131,11 @@ class CutTracker:
             state.cut.seen_from_hop = state.cut.report.end_hop
         self.close()
 
+    def close_for_other_work(self, context: Context) -> None:
+        began = self._state.now.cut.report.context
+        if (began.tool, began.part) != (context.tool, context.part):
+            self.close()
+
     def close_for_new_tool(self, tool: str) -> None:
         if self._is_open and self._state.now.cut.report.context.tool == tool:
             self.close()
@@ -153,8 +161,7 @@ class CutTracker:
             report.reasons.append(NO_WINDOW)
         elif self._quality:
             means = [total / cut.quality_windows for total in cut.quality_sums]
-            self._quality.describe(report.quality, means, idle=False)
-            report.reasons.extend(self._quality.objections(report.quality))
+            report.reasons.extend(self._quality.describe(report.quality, means, idle=False))
             if any(head.label == NOT_CUTTING for head in report.quality.heads):
                 report.reasons.append(NO_CUTTING)
 
@@ -173,17 +180,17 @@ def _wear_from(report: pb.CutReport, feeds: Feeds) -> int:
     return max(report.start_hop, report.end_hop - feeds.block_hops)
 
 
-def _same_work(a: Context, b: Context) -> bool:
-    return a.tool == b.tool and a.part == b.part
-
-
 def _add_anomaly(summary: pb.AnomalySummary, verdict: pb.AnomalyVerdict) -> None:
+    score, region, mean = verdict.score, verdict.region, summary.mean_score
     summary.bundle_version = verdict.bundle_version
-    summary.judged_hops += 1
-    summary.anomalous_hops += verdict.region == pb.REGION_ANOMALOUS
-    summary.unclear_hops += verdict.region == pb.REGION_BOUNDARY
-    summary.mean_score += (verdict.score - summary.mean_score) / summary.judged_hops
-    summary.max_score = max(summary.max_score, verdict.score)
+    summary.judged_hops = judged = summary.judged_hops + 1
+    summary.mean_score = mean + (score - mean) / judged
+    if region == pb.REGION_ANOMALOUS:
+        summary.anomalous_hops += 1
+    elif region == pb.REGION_BOUNDARY:
+        summary.unclear_hops += 1
+    if score > summary.max_score:
+        summary.max_score = score
 
 
 def _set_reasons(report: pb.CutReport, reasons: list[pb.Reason]) -> None:

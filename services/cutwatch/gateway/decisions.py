@@ -1,9 +1,10 @@
 """Joins the services' answers for one hop into its decision."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from cutwatch.client.packing import unpack
+from cutwatch.client.packing import unpack_list
 from cutwatch.gateway.anomaly import REGION_REASONS, AnomalyWatch
 from cutwatch.gateway.cuts import CutTracker
 from cutwatch.gateway.dispatch import Run, unreadable
@@ -64,6 +65,8 @@ class Decider:
             self._tools.replace(tool)
             for pending in state.pending:
                 pending.updates_tool &= pending.report.context.tool != tool
+        if mark.context is not None:
+            self.cuts.close_for_other_work(mark.context)
 
     def draft(self, decision: pb.Decision, hop: int, run: Run, segmentation: Call) -> Draft:
         self._identify(decision, hop)
@@ -92,7 +95,7 @@ class Decider:
         if self._feeds.wear:
             reasons += self._tools.describe(decision)
         conclude(decision, reasons)
-        decision.able_to_monitor = all(status_of(r) != pb.STATUS_CANNOT_JUDGE for r in reasons)
+        decision.able_to_monitor = pb.STATUS_CANNOT_JUDGE not in map(status_of, reasons)
 
     def _identify(self, decision: pb.Decision, hop: int) -> None:
         state = self._state.now
@@ -102,9 +105,8 @@ class Decider:
         if state.HasField("context"):
             decision.context.CopyFrom(state.context)
         for group in self._layout.groups:
-            decision.samples.add(
-                rate_hz=group.rate_hz, start=group.edge(hop), end=group.edge(hop + 1)
-            )
+            span = decision.samples.add()
+            span.rate_hz, span.start, span.end = group.rate_hz, group.edge(hop), group.edge(hop + 1)
 
     def _add_quality(self, draft: Draft, run: Run) -> None:
         feed, decision = self._feeds.quality, draft.decision
@@ -116,11 +118,11 @@ class Decider:
         row = _answer(draft, run, run.quality, "probabilities")
         if row is None or not _finite(draft, feed, row):
             return
-        self._quality.describe(decision.quality, row, idle=decision.phase == pb.PHASE_IDLE)
+        objections = self._quality.describe(decision.quality, row, decision.phase == pb.PHASE_IDLE)
         # A window that reaches out of the cut says little about the part.
         if self.cuts.holds_window(decision, feed.oldest_hop(decision.hop)):
             self.cuts.add_quality(row)
-            draft.reasons += self._quality.objections(decision.quality)
+            draft.reasons += objections
 
     def _add_anomaly(self, draft: Draft, run: Run) -> None:
         feed, decision = self._feeds.anomaly, draft.decision
@@ -129,9 +131,10 @@ class Decider:
         faults = feed.faults(self._history, decision.hop)
         draft.reasons += faults
         if row := _answer(draft, run, run.anomaly, "scores"):
-            lost = unreadable(faults)
-            scores = {c: s for c, s in zip(feed.channels, row, strict=True) if c not in lost}
-            if scores and _finite(draft, feed, list(scores.values())):
+            scores = dict(zip(feed.channels, row, strict=True))
+            for channel in unreadable(faults) if faults else ():
+                del scores[channel]
+            if scores and _finite(draft, feed, scores.values()):
                 draft.alarm = self._watch.judge(decision, scores, trusted=not faults)
         evidence = self._state.now.evidence
         if evidence.HasField("raised"):
@@ -148,12 +151,13 @@ def _answer(draft: Draft, run: Run, call: Call | None, field: str) -> list[float
     if call.failure:
         draft.reasons.append(call.failure)
         return None
-    rows = unpack(getattr(call.result, field), 1).reshape(len(run.hops), -1)
-    row: list[float] = rows[draft.decision.hop - run.hops.start].tolist()
-    return row
+    values = unpack_list(getattr(call.result, field))
+    width = len(values) // len(run.hops)
+    start = width * (draft.decision.hop - run.hops.start)
+    return values[start : start + width]
 
 
-def _finite(draft: Draft, feed: NetworkFeed, values: list[float]) -> bool:
+def _finite(draft: Draft, feed: NetworkFeed, values: Iterable[float]) -> bool:
     if math.isfinite(sum(values)):
         return True
     text = f"bundle {feed.version} gave NaN for this window"

@@ -18,7 +18,7 @@ MAX_RUN_BYTES = 2**20
 UNREADABLE = (pb.REASON_CODE_GAP, pb.REASON_CODE_NOT_FINITE, pb.REASON_CODE_SENSOR_DEAD)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Run:
     """Consecutive hops that go through the services together. Live, that is usually one."""
 
@@ -70,10 +70,12 @@ class Dispatcher:
     def _ask(
         self, service: Service, feed: NetworkFeed | None, hops: range, deadline_ns: int
     ) -> Call | None:
-        if feed is None or all(self._has_nothing_to_read(feed, hop) for hop in hops):
+        if feed is None:
+            return None
+        if self._history.has_faults and all(self._has_nothing_to_read(feed, h) for h in hops):
             return None
         job = feed.job(self._history, hops, self._caller.machine)
-        return self._caller.by_deadline(service, job, len(hops), deadline_ns)
+        return self._caller.submit(service, job, len(hops), deadline_ns)
 
     def _has_nothing_to_read(self, feed: NetworkFeed, hop: int) -> bool:
         return len(unreadable(self._history.faults(hop, hop + 1, feed.channels))) == len(

@@ -33,24 +33,29 @@ class NetworkFeed:
         self._windowing = windowing = bundle.manifest.windowing
         self._group = group = layout.place(inputs[0])[0]
         columns = [layout.place(name)[1] for name in inputs]
-        self._columns = slice(None) if columns == list(range(len(group.channels))) else columns
+        adjacent = columns == list(range(columns[0], columns[-1] + 1))
+        self._columns = slice(columns[0], columns[-1] + 1) if adjacent else columns
         self.first_hop = group.hop_of(windowing.window - 1)
         self.reach_hops = math.ceil((windowing.window + windowing.step) / group.samples_per_hop)
 
     def first_sample(self, hop: int) -> int:
-        numbers = self._windowing.of_hop(self._group.edge(hop), self._group.edge(hop + 1))
-        return numbers.start * self._windowing.step
+        return self._first_sample(self._group.edge(hop), self._group.edge(hop + 1))
+
+    def _first_sample(self, start: int, end: int) -> int:
+        return self._windowing.of_hop(start, end).start * self._windowing.step
 
     def oldest_hop(self, hop: int) -> int:
         """The oldest hop that this one's windows reach into."""
         return self._group.hop_of(self.first_sample(hop))
 
     def faults(self, history: History, hop: int) -> list[pb.Reason]:
+        if not history.has_faults:
+            return []
         return history.faults(self.oldest_hop(hop), hop + 1, self.channels)
 
     def job(self, history: History, hops: range, machine: str) -> WindowJob:
-        edges = [self._group.edge(hop) for hop in range(hops.start, hops.stop + 1)]
-        first = self.first_sample(hops.start)
+        edges = list(map(self._group.edge, range(hops.start, hops.stop + 1)))
+        first = self._first_sample(edges[0], edges[1])
         return WindowJob(
             bundle_version=self.version,
             first_index=first,
@@ -72,13 +77,16 @@ class SegmentationFeed:
     def obstacles(self, history: History, hop: int, context: Context) -> list[pb.Reason]:
         if self._by_flag and not context.HasField("cutting"):
             return [NO_FLAG]
+        if not history.has_faults:
+            return []
         faults = history.faults(hop, hop + 1, self._channels)
         return [fault for fault in faults if fault.code != pb.REASON_CODE_SENSOR_CLIPPED]
 
     def job(
         self, history: History, hops: range, contexts: Sequence[Context], state: SegmentState
     ) -> SegmentJob:
-        job = SegmentJob(profile=self._profile, state=state, first_hop=hops.start)
+        job = SegmentJob(profile=self._profile, first_hop=hops.start)
+        job.state.CopyFrom(state)
         for hop, context in zip(hops, contexts, strict=True):
             job.usable.append(not self.obstacles(history, hop, context))
             job.flags.append(context.cutting)

@@ -1,5 +1,6 @@
 """A stream's recent calibrated samples, and their faults."""
 
+import math
 from collections.abc import Collection
 
 import numpy as np
@@ -9,6 +10,9 @@ from cutwatch.runtime.layout import Layout, RateGroup
 from cutwatch.v1 import decision_pb2 as pb
 from cutwatch.v1.signal_ingest_pb2 import IngestResult
 from cutwatch.v1.signal_pb2 import SampleBlock
+
+# A buffer is used again, since new memory is slow to touch, until it is this many times too large.
+SLACK = 16
 
 
 class _Rows:
@@ -21,7 +25,9 @@ class _Rows:
     def append(self, rows: Samples) -> None:
         if self._end + len(rows) - self._origin > len(self._buffer):
             kept = self.between(self.keep_from, self._end)
-            self._buffer = np.empty((2 * (len(kept) + len(rows)), rows.shape[1]), np.float32)
+            needed = len(kept) + len(rows)
+            if not needed <= 0.9 * len(self._buffer) <= SLACK * needed:
+                self._buffer = np.empty((math.ceil(1.3 * needed), rows.shape[1]), np.float32)
             self._buffer[: len(kept)] = kept
             self._origin = self.keep_from
         self._end += len(rows)
@@ -42,13 +48,17 @@ class History:
 
     def add(self, result: IngestResult) -> None:
         self.end_hop = result.state.next_hop
-        for group, rows, data in zip(self._groups, self._rows, result.samples, strict=False):
+        for group, rows, data in zip(self._groups, self._rows, result.samples[:], strict=False):
             rows.append(unpack(data, len(group.channels)))
-        for fault in result.faults:
+        for fault in result.faults[:]:
             # A copy, since a part of a message keeps the whole batch in memory.
             reason = pb.Reason()
             reason.CopyFrom(fault.reason)
             self._faults.setdefault(fault.hop, []).append(reason)
+
+    @property
+    def has_faults(self) -> bool:
+        return bool(self._faults)
 
     def samples(self, group: RateGroup, start: int, end: int) -> Samples:
         return self._rows[group.index].between(start, end)

@@ -26,13 +26,13 @@ REPLAY_JOB_BYTES = 2**20
 LATEST_TIME_NS = 2**62  # in the year 2116; leaves room to add a stream's length
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Arrival:
     chunk: Chunk
     arrived_ns: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Ingested:
     """Hops that one chunk made whole."""
 
@@ -106,11 +106,21 @@ class Intake:
 
         A plain part of a hop waits for the rest, which saves small chunks a round trip each.
         """
-        if not 0 < len(chunk.blocks) <= limits.MAX_CHANNELS:
+        blocks = chunk.blocks[:]
+        if not 0 < len(blocks) <= limits.MAX_CHANNELS:
             raise StreamError(f"A chunk must have from 1 to {limits.MAX_CHANNELS} blocks.")
         check_label("traceparent", chunk.traceparent)
-        blocks = sorted(chunk.blocks, key=lambda block: block.first_index)
-        self._mark(chunk, max(blocks, key=lambda block: block.rate_hz))
+        fastest = blocks[0]
+        if len(blocks) > 1:
+            blocks.sort(key=lambda block: block.first_index)
+            fastest = max(blocks, key=lambda block: block.rate_hz)
+        if (
+            fastest.first_time_ns
+            or chunk.events
+            or chunk.HasField("context")
+            or not self._clock_set
+        ):
+            self._mark(chunk, fastest)
         due = False
         for block in blocks:
             size = len(block.samples)
@@ -159,14 +169,11 @@ class Intake:
         refusal = None
         more = True
         while more:
-            job = IngestJob(
-                profile=self._profile,
-                state=self._state,
-                blocks=self._held,
-                columns=self._columns,
-                finished=finished,
-            )
-            call = self._caller.patiently(INGEST, job, 1 + self._held_bytes // BYTES_PER_WEIGHT)
+            job = IngestJob(profile=self._profile, columns=self._columns, finished=finished)
+            job.state.CopyFrom(self._state)
+            for block in self._held:
+                job.blocks.add().CopyFrom(block)
+            call = self._caller.submit(INGEST, job, 1 + self._held_bytes // BYTES_PER_WEIGHT)
             self._held, self._held_bytes = [], 0
             await call.done
             require_replica(call)

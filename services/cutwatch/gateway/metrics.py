@@ -1,4 +1,4 @@
-"""Histograms of every window and cut. Machines are no label, so series stay few."""
+"""Histograms of every window, cut and batch. Machines are no label, so series stay few."""
 
 from opentelemetry.metrics import Histogram, Meter
 
@@ -18,7 +18,7 @@ class Metrics:
 
         self._window = histogram("window.duration", "From a hop's last sample to its decision")
         self._cut = histogram("cut.duration", "Feature extraction and wear for one cut")
-        self._queue = histogram("stage.queue", "Waiting for a service's replica to be free")
+        self._queue = histogram("stage.queue", "The longest wait of a job in a batch")
         self._compute = histogram("stage.compute", "A service's work on the batch")
 
     def record(self, passage: Passage, profile: str, mode: str) -> None:
@@ -26,7 +26,9 @@ class Metrics:
         whole = self._window if isinstance(verdict, pb.Decision) else self._cut
         labels = {"profile": profile, "mode": mode, "status": STATUS_NAMES[verdict.status]}
         whole.record((passage.ended_ns - passage.started_ns) / 1e9, labels)
-        for stage in verdict.stages:
-            labels = {"service": stage.service, "mode": mode}
-            self._queue.record(stage.queue_us / 1e6, labels)
-            self._compute.record(stage.compute_us / 1e6, labels)
+        for call in passage.calls:
+            if call.leads_batch:  # a record for each job would cost a tenth of a decision
+                call.leads_batch = False
+                labels = {"service": call.service.name, "mode": mode}
+                self._queue.record((call.sent_ns - call.submitted_ns) / 1e9, labels)
+                self._compute.record(call.compute_us / 1e6, labels)

@@ -8,7 +8,7 @@ from functools import partial
 import grpc
 
 from cutwatch.gateway import opening as opening_checks
-from cutwatch.gateway.caller import Caller, add_stages, microseconds
+from cutwatch.gateway.caller import MAX_US, Caller, add_stages
 from cutwatch.gateway.cuts import oldest_needed_hop
 from cutwatch.gateway.decisions import Decider
 from cutwatch.gateway.dispatch import Dispatcher, Run
@@ -75,7 +75,7 @@ class Pipeline:
         )
         self._wear = WearJudge(feeds.wear, self._state, history, self.tools, caller)
         self._end_hop = layout.fastest.hop_of(round(opening.duration_s * layout.fastest.rate_hz))
-        self._acked_hop = state.next_hop
+        self._acked_hop, self._ack_hops = state.next_hop, layout.hops(ACK_EVERY_S)
         self._runs: asyncio.Queue[Run | StreamError | None] = asyncio.Queue(
             LIVE_RUNS_AHEAD if self._live else REPLAY_RUNS_AHEAD
         )
@@ -123,9 +123,8 @@ class Pipeline:
         marks = [self._timeline.take(hop) for hop in run.hops]
         segmentation = self._segment(run, marks)
         calls = [call for call in (segmentation, run.quality, run.anomaly) if call]
-        for call in calls:
-            await self._caller.finish(call)
-        if segmentation.result:
+        await self._caller.finish(*reversed(calls))  # the slowest first, so that we wake once
+        if segmentation.result is not None:
             state.segmentation.CopyFrom(segmentation.result.state)
         calls.insert(0, run.source.call)
         response, passages = MonitorResponse(), []
@@ -151,7 +150,7 @@ class Pipeline:
             if delivered:
                 passages.append(self._timed(decision, run, calls))
         state.next_hop = run.hops.stop
-        if eventful or state.next_hop - self._acked_hop >= self._layout.hops(ACK_EVERY_S):
+        if eventful or state.next_hop - self._acked_hop >= self._ack_hops:
             self._acknowledge(response.ack)
         await self._send(response, passages)
         if self._state.now.pending and (self._reporter is None or self._reporter.done()):
@@ -174,12 +173,12 @@ class Pipeline:
         state = self._state.now.segmentation
         job = self._feeds.segmentation.job(self._history, run.hops, contexts, state)
         deadline_ns = max(run.deadline_ns, time.monotonic_ns() + SEGMENTATION_GRACE_NS)
-        return self._caller.by_deadline(SEGMENTATION, job, 1, deadline_ns)
+        return self._caller.submit(SEGMENTATION, job, 1, deadline_ns)
 
     def _timed(self, decision: pb.Decision, run: Run, calls: list[Call]) -> Passage:
         source, now_ns = run.source, time.monotonic_ns()
         add_stages(decision, calls, source.arrived_ns)
-        decision.total_us = microseconds(now_ns - source.arrived_ns)
+        decision.total_us = min(MAX_US, (now_ns - source.arrived_ns) // 1000)
         late = self._live and now_ns > run.deadline_ns
         return Passage(decision, source.arrived_ns, calls, now_ns, source.traceparent, late)
 

@@ -15,6 +15,7 @@ def distinct(reasons: Iterable[pb.Reason]) -> list[pb.Reason]:
     return sorted(unique.values(), key=status_of, reverse=True)
 
 
-def conclude(verdict: pb.Decision | pb.CutReport, reasons: Iterable[pb.Reason]) -> None:
-    verdict.reasons.extend(distinct(reasons))
-    verdict.status = status_of(verdict.reasons[0]) if verdict.reasons else pb.STATUS_OK
+def conclude(verdict: pb.Decision | pb.CutReport, reasons: list[pb.Reason]) -> None:
+    if reasons:
+        verdict.reasons.extend(reasons := distinct(reasons))
+    verdict.status = status_of(reasons[0]) if reasons else pb.STATUS_OK

@@ -9,7 +9,7 @@ from cutwatch.gateway.observer import Passage
 from cutwatch.gateway.servicer import GatewayServicer
 from cutwatch.gateway.tracing import NO_PARENT, Choice, Tracing, parent_of
 from cutwatch.runtime import limits, telemetry
-from cutwatch.runtime.catalog import GATEWAY, Service, services_used_by
+from cutwatch.runtime.catalog import ANOMALY, GATEWAY, INGEST, QUALITY, Service, services_used_by
 from cutwatch.runtime.plant import Plant
 from cutwatch.runtime.replicas import Replicas
 from cutwatch.runtime.server import Listener, Public
@@ -62,6 +62,7 @@ async def serve_gateway(
     backends = {
         service: Replicas(service, addresses[service]) for service in services_used_by(plant)
     }
+    backends[INGEST].paced_by = [backends[s] for s in (QUALITY, ANOMALY) if s in backends]
     servicer = GatewayServicer(plant, backends, observer_for)
     gateway_pb2_grpc.add_GatewayServiceServicer_to_server(servicer, listener.server)  # type: ignore[arg-type]
 

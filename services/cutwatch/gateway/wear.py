@@ -69,12 +69,12 @@ class WearJudge:
     ) -> list[pb.Reason]:
         job = feed.job(self._history, range(pending.wear_from_hop, report.end_hop))
         weight = 1 + sum(len(channel.samples) for channel in job.channels) // BYTES_PER_WEIGHT
-        calls.append(features := self._caller.patiently(FEATURES, job, weight))
+        calls.append(features := self._caller.submit(FEATURES, job, weight))
         await self._caller.finish(features)
         if features.failure:
             return [features.failure]
         wear_job = JudgeWearJob(bundle_version=feed.version, features=features.result.values)
-        calls.append(wear := self._caller.patiently(WEAR, wear_job))
+        calls.append(wear := self._caller.submit(WEAR, wear_job))
         await self._caller.finish(wear)
         if wear.failure:
             return [wear.failure]

@@ -22,14 +22,14 @@ def answer(service: Service, handler: Handler, jobs: Sequence[Any]) -> Any:
     started_ns = time.monotonic_ns()
     response = service.response_type()
     if jobs:
-        _add_results(response, handler, jobs)
+        _add_results(response, handler, jobs[:])
     response.compute_us = (time.monotonic_ns() - started_ns) // 1000
     return response
 
 
 def _add_results(response: Any, handler: Handler, jobs: Sequence[Any]) -> None:
     try:
-        response.results.extend(handler(jobs))
+        results = handler(jobs)
     except Exception as error:
         if len(jobs) == 1 or isinstance(error, RuntimeDownError):
             log.warning("A job failed: %r", error)
@@ -39,6 +39,9 @@ def _add_results(response: Any, handler: Handler, jobs: Sequence[Any]) -> None:
         # One machine's bad input must not fail the others in its batch.
         for job in jobs:
             _add_results(response, handler, [job])
+    else:
+        for result in results:
+            response.results.add().CopyFrom(result)
 
 
 async def serve_batches(service: Service, handler: Handler, port: int, slow: bool) -> None:

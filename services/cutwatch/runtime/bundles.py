@@ -129,25 +129,31 @@ class Bundle(Generic[ManifestT]):
     """A hash of the manifest, which holds the hash of the weights."""
 
     def read_weights(self) -> bytes:
-        return self._read(self.manifest.weights, self.manifest.weights_sha256)
+        return self._checked(self.manifest.weights, self.manifest.weights_sha256).read_bytes()
 
     def read_tensors(self) -> dict[str, Samples]:
-        return safetensors.numpy.load(self._read(TENSORS, self.manifest.tensors_sha256))
+        return safetensors.numpy.load_file(self._checked(TENSORS, self.manifest.tensors_sha256))
+
+    def check_files(self) -> None:
+        self._checked(self.manifest.weights, self.manifest.weights_sha256)
+        if self.manifest.tensors_sha256:
+            self._checked(TENSORS, self.manifest.tensors_sha256)
 
     def check_fit(self, tensors_fit: bool) -> None:
         """Compiled code checks no bounds, so an edited manifest must not reach it."""
         if not tensors_fit:
             raise ConfigError(f"The weights of {self.path} do not fit its manifest; copy it again.")
 
-    def _read(self, name: str, sha256: str) -> bytes:
+    def _checked(self, name: str, sha256: str) -> Path:
         file = self.path / name
         try:
-            weights = file.read_bytes()
+            with file.open("rb") as content:
+                digest = hashlib.file_digest(content, "sha256").hexdigest()
         except OSError as error:
             raise ConfigError(f"Cannot read {file}: {error.strerror}.") from error
-        if hashlib.sha256(weights).hexdigest() != sha256:
+        if digest != sha256:
             raise ConfigError(f"{file} does not match its checksum; copy the bundle again.")
-        return weights
+        return file
 
 
 def read_bundle(path: Path) -> Bundle[Any]:
@@ -164,9 +170,7 @@ def read_bundle(path: Path) -> Bundle[Any]:
         raise ConfigError(f"{path} was written by a newer Cutwatch; upgrade to read it.")
     digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
     bundle = Bundle(path, validated(model, content, file), digest[:12])
-    bundle.read_weights()
-    if bundle.manifest.tensors_sha256:
-        bundle.read_tensors()
+    bundle.check_files()
     return bundle
 
 

@@ -15,51 +15,39 @@ from cutwatch.v1 import decision_pb2 as pb
 class Call:
     """Awaiting `done` never raises. Afterwards there is either a `result` or a `failure`."""
 
-    def __init__(
-        self,
-        service: Service,
-        machine: str,
-        job: Any,
-        *,
-        weight: int = 1,
-        urgent: bool = False,
-        timeout_s: float | None = None,
-        replica_wait_s: float = 0,
-    ) -> None:
-        """`weight` is the job's share of a batch, in hops. Urgent jobs go ahead of the others."""
-        loop = asyncio.get_running_loop()
-        self.service, self.machine, self.job = service, machine, job
-        self.weight, self.urgent, self.replica_wait_s = weight, urgent, replica_wait_s
-        self.done: asyncio.Future[None] = loop.create_future()
-        self.result: Any = None
-        self.failure: pb.Reason | None = None
-        self.attempts = 0
-        self.replica = ""
-        self.submitted_ns = time.monotonic_ns()
-        self.sent_ns = self.ended_ns = self.compute_us = self.batch_size = 0
-        self._timer = None if timeout_s is None else loop.call_later(timeout_s, self._expire)
+    # Several are made for each decision, so what most never set is left to the class.
+    result: Any = None
+    failure: pb.Reason | None = None
+    replica = ""
+    attempts = sent_ns = ended_ns = compute_us = batch_size = 0
+    leads_batch = False
+    """Of the answered jobs in its batch, it waited longest."""
 
-    def settle(self, result: Any, compute_us: int, batch_size: int) -> None:
+    def __init__(
+        self, service: Service, machine: str, job: Any, weight: int, urgent: bool, deadline_ns: int
+    ) -> None:
+        """`weight` is the job's share of a batch, in hops. Urgent jobs go ahead of the others.
+
+        One with no deadline, which is 0, also waits a while for a replica to come up.
+        """
+        self.service, self.machine, self.job = service, machine, job
+        self.weight, self.urgent, self.deadline_ns = weight, urgent, deadline_ns
+        self.done: asyncio.Future[None] = asyncio.Future()
+        self.submitted_ns = time.monotonic_ns()
+
+    def settle(self, result: Any, compute_us: int, batch_size: int, now_ns: int) -> None:
         if result.error:
             self.fail(pb.REASON_CODE_SERVICE_FAILED, f"failed: {result.error}")
         elif not self.done.done():
             self.result, self.compute_us, self.batch_size = result, compute_us, batch_size
-            self._end()
+            self.ended_ns, self.job = now_ns, None
+            self.done.set_result(None)
 
     def fail(self, code: pb.ReasonCode.ValueType, text: str) -> None:
         if not self.done.done():
             self.failure = pb.Reason(code=code, text=f"{self.service.name} {text}")
-            self._end()
-
-    def _expire(self) -> None:
-        self.fail(pb.REASON_CODE_LATE, "missed the deadline")
-
-    def _end(self) -> None:
-        self.ended_ns = time.monotonic_ns()
-        self.job = None
-        if self._timer:
-            self._timer.cancel()
-        self.done.set_result(None)
+            self.ended_ns, self.job = time.monotonic_ns(), None
+            self.done.set_result(None)
 
 
 class Backend(Protocol):
@@ -80,4 +68,4 @@ class InProcess:
         self._handler = self._handler or self._service.load_handler(self._plant, Runtime())
         call.sent_ns = time.monotonic_ns()
         response = answer(self._service, self._handler, [call.job])
-        call.settle(response.results[0], response.compute_us, 1)
+        call.settle(response.results[0], response.compute_us, 1, time.monotonic_ns())

@@ -35,10 +35,11 @@ class Layer(NamedTuple):
 def layer(weights: Samples, bias: Samples) -> Layer:
     """`weights` has shape (outputs, inputs), as in torch."""
     width = -(-len(bias) // COLUMNS) * COLUMNS
-    padded = np.zeros((width, 1 + weights.shape[1]), np.float32)
-    padded[: len(bias), 0], padded[: len(bias), 1:] = bias, weights
-    panels = aligned(padded.size).reshape(width // COLUMNS, -1, COLUMNS)
-    panels[:] = padded.reshape(len(panels), COLUMNS, -1).transpose(0, 2, 1)
+    # NumPy's allocator asks for huge pages, and Numba's does not.
+    panels = aligned.py_func(width * (1 + weights.shape[1])).reshape(width // COLUMNS, -1, COLUMNS)
+    for panel, start in zip(panels, range(0, width, COLUMNS), strict=True):
+        part = weights[start : start + COLUMNS]
+        panel[0, : len(part)], panel[1:, : len(part)] = bias[start : start + COLUMNS], part.T
     return Layer(panels, len(bias), width)
 
 

@@ -78,7 +78,7 @@ class Layout:
 
     def group_at(self, rate_hz: float) -> RateGroup | None:
         for group in self.groups:
-            if same_rate(group.rate_hz, rate_hz):
+            if group.rate_hz == rate_hz or same_rate(group.rate_hz, rate_hz):
                 return group
         return None
 

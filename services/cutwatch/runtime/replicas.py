@@ -26,6 +26,10 @@ MAX_ATTEMPTS = 3
 REPLY_TIMEOUT_S = 30
 SLOW_REPLY_TIMEOUT_S = 900
 RECONNECT_PAUSE_S = 0.05
+# Long enough for `up` or Kubernetes to restart a service.
+REPLICA_WAIT_S = 8
+MIN_TIMER_S = 0.001
+MAX_PACE_NS = 15 * 10**6
 BREAKS = (grpc.RpcError, grpc.aio.BaseError, asyncio.InvalidStateError, EOFError, TimeoutError)
 LINK_OPTIONS = [
     *CHANNEL_OPTIONS,
@@ -43,6 +47,9 @@ class Replicas:
 
     def __init__(self, service: Service, addresses: Sequence[str]) -> None:
         self.service = service
+        self.round_trip_ns = 0
+        """Of the latest live batch."""
+        self.paced_by: Sequence[Replicas] = ()
         self.reached = asyncio.Event()
         self._links = [_Link(self, address) for address in addresses]
         self._up: list[_Link] = []
@@ -51,14 +58,22 @@ class Replicas:
     async def run(self) -> None:
         await asyncio.gather(*(link.run() for link in self._links))
 
+    def pace_ns(self) -> int:
+        """The least time from one live batch to the next.
+
+        Hops that left signal-ingest sooner would only queue for the slowest model. Waiting here
+        instead costs them nothing, and every service then gets batches of that model's size.
+        """
+        return min(MAX_PACE_NS, max(later.round_trip_ns for later in self.paced_by))
+
     def submit(self, call: Call) -> None:
         if len(self._up) == 1:
             self._up[0].put(call)
         elif self._up:
             max(self._up, key=lambda link: rendezvous_rank(call.machine, link.address)).put(call)
-        elif call.replica_wait_s:
+        elif not call.deadline_ns:
             loop = asyncio.get_running_loop()
-            self._parked[call] = loop.call_later(call.replica_wait_s, self._give_up, call)
+            self._parked[call] = loop.call_later(REPLICA_WAIT_S, self._give_up, call)
         else:
             self._give_up(call)
 
@@ -103,11 +118,32 @@ class _Link:
         self._patient: deque[Call] = deque()
         self._in_flight: list[Call] = []
         self._wake = asyncio.Event()
+        self._timer: asyncio.TimerHandle | None = None
+        self._timer_ns = self._sent_ns = 0
 
     def put(self, call: Call) -> None:
         call.replica = self.address
         (self._urgent if call.urgent else self._patient).append(call)
         self._wake.set()
+        if call.deadline_ns and (self._timer is None or call.deadline_ns < self._timer_ns):
+            self._expire_at(call.deadline_ns)
+
+    def _expire_at(self, deadline_ns: int) -> None:
+        """One timer for the earliest deadline costs far less than one for each call."""
+        if self._timer:
+            self._timer.cancel()
+        delay_s = max(MIN_TIMER_S, (deadline_ns - time.monotonic_ns()) / 1e9)
+        self._timer = asyncio.get_running_loop().call_later(delay_s, self._expire)
+        self._timer_ns = deadline_ns
+
+    def _expire(self) -> None:
+        self._timer, now_ns = None, time.monotonic_ns()
+        calls = [c for c in (*self._in_flight, *self._urgent) if c.deadline_ns]
+        for call in calls:
+            if call.deadline_ns <= now_ns:
+                call.fail(pb.REASON_CODE_LATE, "missed the deadline")
+        if waiting := [call.deadline_ns for call in calls if not call.done.done()]:
+            self._expire_at(min(waiting))
 
     async def run(self) -> None:
         async with grpc.aio.insecure_channel(self.address, LINK_OPTIONS) as channel:
@@ -134,6 +170,10 @@ class _Link:
         await self._exchange(stream)  # an empty batch shows that the right service is there
         self._replicas.link_up(self)
         while not stream.done():
+            if self._urgent and self._replicas.paced_by:
+                early_s = (self._sent_ns + self._replicas.pace_ns() - time.monotonic_ns()) / 1e9
+                if early_s >= MIN_TIMER_S:
+                    await asyncio.sleep(early_s)
             self._in_flight = _take(self._urgent, URGENT_BATCH_WEIGHT) or _take(
                 self._patient, PATIENT_BATCH_WEIGHT
             )
@@ -146,17 +186,26 @@ class _Link:
 
     async def _exchange(self, stream: Any) -> None:
         batch = self._in_flight
-        sent_ns = time.monotonic_ns()
+        self._sent_ns = sent_ns = time.monotonic_ns()
+        request = self._service.request_type()
         for call in batch:
             call.sent_ns = sent_ns
             call.attempts += 1
+            request.jobs.add().CopyFrom(call.job)  # `extend` would encode and decode it
         async with asyncio.timeout(self._timeout_s):
-            await stream.write(self._service.request_type(jobs=[call.job for call in batch]))
+            await stream.write(request)
             response = await stream.read()
         if response is grpc.aio.EOF or len(response.results) != len(batch):
             raise EOFError
-        for call, result in zip(batch, response.results, strict=True):
-            call.settle(result, response.compute_us, len(batch))
+        compute_us, now_ns = response.compute_us, time.monotonic_ns()
+        if batch and batch[0].urgent:
+            self._replicas.round_trip_ns = now_ns - sent_ns
+        for call, result in zip(batch, response.results[:], strict=True):
+            call.settle(result, compute_us, len(batch), now_ns)
+        for call in batch:
+            if call.result is not None:
+                call.leads_batch = True
+                break
         self._in_flight = []
 
 

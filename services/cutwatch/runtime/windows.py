@@ -14,12 +14,12 @@ class Windowing:
 
     def count(self, end: int) -> int:
         """How many windows are whole before sample `end`."""
-        return max(0, (end - self.window) // self.step + 1)
+        return (end - self.window) // self.step + 1 if end >= self.window else 0
 
     def of_hop(self, start: int, end: int) -> range:
         """The windows that end within a hop's samples or, if none does, the latest before it."""
-        stop = self.count(end)
-        return range(max(0, min(self.count(start), stop - 1)), stop)
+        first, stop = self.count(start), self.count(end)
+        return range(first if first < stop or not stop else stop - 1, stop)
 
     def first_row(self, numbers: range, first_index: int, rows: int) -> int:
         """Where some windows start, in `rows` samples that start at `first_index`."""

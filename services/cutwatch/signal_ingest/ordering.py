@@ -25,16 +25,16 @@ class RateBuffer:
         self.received = state.received
         self._columns = len(group.channels)
         self._position = group.edge(next_hop)
-        self._recent = list(state.recent_blocks)
-        self._waiting = [(block.first_index, block.samples) for block in state.waiting]
+        self._recent = state.recent_blocks[:]
+        self._waiting = [(block.first_index, block.samples) for block in state.waiting[:]]
         self._row_bytes = self._columns * SAMPLE_BYTES
 
     def add(self, block: SampleBlock) -> None:
-        rate, first, data = f"{self.group.rate_hz:g} Hz", block.first_index, block.samples
+        rate_hz, first, data = self.group.rate_hz, block.first_index, block.samples
         if block.channel_count != self._columns:
             names = ", ".join(channel.name for channel in self.group.channels)
             raise BadBlockError(
-                f"The block has {block.channel_count} channels at {rate}, "
+                f"The block has {block.channel_count} channels at {rate_hz:g} Hz, "
                 f"but the profile has {self._columns}: {names}."
             )
         if len(data) % self._row_bytes:
@@ -48,12 +48,12 @@ class RateBuffer:
             if checksum in self._recent:
                 return
             raise BadBlockError(
-                f"A chunk is out of order: it starts at sample {first} of {rate}, "
+                f"A chunk is out of order: it starts at sample {first} of {rate_hz:g} Hz, "
                 f"but samples up to {self.received} have come already."
             )
-        if first - max(self.received, self._position) > limits.MAX_GAP_S * self.group.rate_hz:
+        if first - max(self.received, self._position) > limits.MAX_GAP_S * rate_hz:
             raise BadBlockError(
-                f"Sample {first} of {rate} leaves a gap of over {limits.MAX_GAP_S} s; "
+                f"Sample {first} of {rate_hz:g} Hz leaves a gap of over {limits.MAX_GAP_S} s; "
                 "open a new stream, and count its samples from 0.",
                 "OUT_OF_RANGE",
             )
@@ -61,8 +61,11 @@ class RateBuffer:
         self._recent.append(checksum)
         self.received = first + len(data) // self._row_bytes
 
-    def rows(self, start: int, end: int) -> tuple[Samples, np.ndarray]:
-        """Samples from start to end, NaN where none came, and a mask of those rows."""
+    def rows(self, start: int, end: int) -> tuple[Samples, np.ndarray | None]:
+        """Samples from start to end, NaN where none came, and a mask of those rows if need be."""
+        for first, data in self._waiting:
+            if first <= start and (end - first) * self._row_bytes <= len(data):
+                return unpack(data, self._columns)[start - first : end - first], None
         samples = np.full((end - start, self._columns), np.nan, np.float32)
         missing = np.ones(end - start, bool)
         for first, data in self._waiting:

@@ -52,7 +52,7 @@ class Sensors:
         return raw * self._gain + self._offset if self._calibrates else raw
 
     def codes(
-        self, samples: Samples, missing: np.ndarray, starts: ArrayLike
+        self, samples: Samples, missing: np.ndarray | None, starts: ArrayLike
     ) -> NDArray[np.int64] | None:
         """The worst fault in each (hop, channel), or 0. None if there is no fault at all."""
         by_channel = np.ascontiguousarray(samples.T)  # reductions are far faster along rows
@@ -61,15 +61,15 @@ class Sensors:
         highest = np.maximum.reduceat(by_channel, places, axis=1).T
         in_range = (lowest > self._low) & (highest < self._high)  # false for NaN
         healthy = in_range & (highest - lowest >= self._min_swing)
-        if healthy.all():
+        if np.count_nonzero(healthy) == healthy.size:
             return None
-        gaps = np.logical_or.reduceat(missing, places)[:, None]
+        gaps = False if missing is None else np.logical_or.reduceat(missing, places)[:, None]
         finite = (lowest > -OVERFLOW) & (highest < OVERFLOW)
         # WORDS lists the faults from the worst down.
         return np.select([healthy, gaps, ~finite, ~in_range, ~healthy], [0, *WORDS])
 
     def faults(
-        self, samples: Samples, missing: np.ndarray, starts: Sequence[int]
+        self, samples: Samples, missing: np.ndarray | None, starts: Sequence[int]
     ) -> Iterator[tuple[int, pb.Reason]]:
         """Each fault as a reason, with its hop's place in `starts`."""
         if (codes := self.codes(samples, missing, starts)) is not None:

@@ -28,10 +28,10 @@ class Ingester:
     def ingest(self, job: IngestJob) -> IngestResult:
         result = IngestResult()
         first_hop, groups = job.state.next_hop, self._layout.groups
-        states = job.state.rates or [RateState()] * len(groups)
+        states = job.state.rates[:] or [RateState()] * len(groups)
         buffers = [RateBuffer(g, state, first_hop) for g, state in zip(groups, states, strict=True)]
         try:
-            for block in job.blocks:
+            for block in job.blocks[:]:
                 self._buffer_for(block, buffers).add(block)
         except BadBlockError as error:
             result.refusal.code, result.refusal.text = error.code, str(error)
@@ -39,7 +39,7 @@ class Ingester:
         end_hop = min(ready_hop, first_hop + self._max_hops)
         result.more = end_hop < ready_hop
         result.state.next_hop = end_hop
-        columns = list(job.columns)
+        columns = job.columns[:]
         for buffer in buffers:
             count = len(buffer.group.channels)
             if end_hop > first_hop:
@@ -59,9 +59,9 @@ class Ingester:
 
     def _ready_hop(self, buffers: list[RateBuffer], finished: bool) -> int:
         """Hops wait for every rate, but not forever: one dead source must not hide the rest."""
-        whole = min(buffer.group.hop_of(buffer.received) for buffer in buffers)
         if len(buffers) == 1:
-            return whole
+            return buffers[0].group.hop_of(buffers[0].received)
+        whole = min(buffer.group.hop_of(buffer.received) for buffer in buffers)
         # A slow channel's sample vouches for its own instant, not for the time that it will hold.
         leading = max(
             b.group.hop_of(b.received - (b.group is not self._layout.fastest)) for b in buffers

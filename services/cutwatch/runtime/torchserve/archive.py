@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from zipfile import ZipFile
@@ -36,6 +37,7 @@ def write_store(folder: Path, bundles: Sequence[Bundle[Manifest]]) -> list[Path]
 def write_archive(folder: Path, name: str, files: Mapping[str, bytes]) -> Path:
     model = {"modelName": name, "modelVersion": "1.0", "handler": HANDLER}
     manifest = {"runtime": "python", "archiverVersion": "0.12.0", "model": model}
+    manifest["createdOn"] = time.strftime("%d/%m/%Y %H:%M:%S")
     with ZipFile(path := folder / f"{name}.mar", "x") as archive:
         archive.writestr("MAR-INF/MANIFEST.json", json.dumps(manifest))
         for file, content in files.items():
