@@ -1,14 +1,17 @@
 """A recording through each interface, against the bare networks on the same windows."""
 
 import asyncio
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.peer import BUNDLES, BareNetworks
+from benchmarks.peer import BUNDLES, bare_seconds
 from cutwatch.client import AsyncClient, Client
 from cutwatch.demo import CONFIG
 from cutwatch.recordings.formats import parquet
+from cutwatch.runtime.bundles import read_bundle
 from cutwatch.simulator.lathe import Lathe
 from cutwatch.simulator.signals import CHANNELS, RATE_HZ
 from tests.support.processes import Up, cutwatch
@@ -48,8 +51,21 @@ def interfaces(gateway, file, signal):
     ]
 
 
+def print_start_up():
+    started = time.perf_counter()
+    subprocess.run([sys.executable, "-c", "import grpc, numpy, onnxruntime"], check=True)
+    bare_s = time.perf_counter() - started
+    with tempfile.TemporaryDirectory() as folder:
+        for words in ("the first time", "later"):
+            started = time.perf_counter()
+            with Up(Path(folder, "log"), CONFIG, {"NUMBA_CACHE_DIR": folder}):
+                seconds = time.perf_counter() - started
+            print(f"`up` is ready {words} in {seconds:.1f} s ({seconds / bare_s:.0f}x the imports)")
+
+
 def main():
-    peer, cells = BareNetworks(), {}
+    print_start_up()
+    bundles, cells = {kind: read_bundle(BUNDLES / kind) for kind in BOTH}, {}
     with tempfile.TemporaryDirectory() as folder, Up(Path(folder, "log"), CONFIG) as up:
         for length_s in LENGTHS_S:
             signal, file = (
@@ -57,14 +73,13 @@ def main():
                 Path(folder, "a.parquet"),
             )
             parquet.write(file, dict(zip(CHANNELS, signal.T, strict=True)), RATE_HZ, simulated=True)
-            bare_s = {kinds: peer.seconds(signal, kinds) for kinds in (BOTH, LSTM)}
+            bare_s = {kind: bare_seconds(bundle, signal) for kind, bundle in bundles.items()}
             for name, kinds, call in interfaces(up.gateway, file, signal):
                 started = time.perf_counter()
                 call()
                 seconds = time.perf_counter() - started
-                cells.setdefault(name, []).append(
-                    f"{seconds:.2f} s ({seconds / bare_s[kinds]:.1f}x)"
-                )
+                ratio = seconds / sum(bare_s[kind] for kind in kinds)
+                cells.setdefault(name, []).append(f"{seconds:.2f} s ({ratio:.1f}x)")
     print("| Interface |", " | ".join(f"{length_s} s of signal" for length_s in LENGTHS_S), "|")
     for name, row in cells.items():
         print(f"| {name} |", " | ".join(row), "|")

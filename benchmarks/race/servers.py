@@ -32,6 +32,7 @@ from tests.support.torchserve import running_torchserve
 
 GENERATOR_CORE, *_, SERVER_CORE = sorted(os.sched_getaffinity(0))
 JVM_WARM_UP_S = 20
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 TRITON = Path("build/triton").absolute()
 GRAPHS = {f"{kind}.onnx": (BUNDLES / kind / "model.onnx").read_bytes() for kind in model.RUNS}
 TOGETHER, APART = ("both",), ("quality", "anomaly")
@@ -123,7 +124,7 @@ async def triton(tuning):
         ]
         libraries = f"{packages}/nvidia_pytriton.libs:{sysconfig.get_config_var('LIBDIR')}"
         env = {"PATH": f"{TRITON}/bin:{os.environ['PATH']}", "LD_LIBRARY_PATH": libraries}
-        with stopped_afterwards(command, env=env, stderr=subprocess.DEVNULL) as process:
+        with stopped_afterwards(command, env=env, **QUIET) as process:
             async with _reached(TritonStream, port, tuning, process) as reached:
                 yield reached
 

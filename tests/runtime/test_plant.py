@@ -75,8 +75,9 @@ def test_bad_yaml_is_refused(tmp_path, text, words):
         read_plant(tmp_path / "plant.yaml")
 
 
-def test_damaged_weights_are_refused(bundle):
-    weights = bundle / "model.onnx"
+@pytest.mark.parametrize("name", ["model.onnx", "model.safetensors"])
+def test_damaged_weights_are_refused(bundle, name):
+    weights = bundle / name
     weights.write_bytes(weights.read_bytes()[:-1])
     with pytest.raises(ConfigError, match="checksum"):
         read_bundle(bundle)

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,16 +15,14 @@ from cutwatch.cnn_quality.compiled import CompiledCnn
 from cutwatch.cnn_quality.network import QualityCnn
 from cutwatch.roughlstm_anomaly.compiled import CompiledLstm
 from cutwatch.roughlstm_anomaly.network import RoughLstm
-from cutwatch.runtime.bundles import AnomalyManifest, QualityManifest, write_bundle
 from cutwatch.runtime.engines import Runtime
 from cutwatch.runtime.network import Networks
+from cutwatch.runtime.settings import ConfigError
 from cutwatch.simulator.faults import Fault
 from cutwatch.simulator.lathe import Lathe
-from cutwatch.training.anomaly.baselines import NETWORKS, HaarBands
-from cutwatch.training.networks import weights_of
+from cutwatch.training.anomaly.baselines import HaarBands
 from cutwatch.v1.batch_pb2 import WindowJob
-
-HEADS = [{"name": "a", "limits": [0, 1, 2, 3]}, {"name": "b", "limits": [0, 1, 2]}]
+from tests.support.networks import untrained_bundle
 
 
 class Served:
@@ -60,27 +59,7 @@ class Served:
 
 
 def untrained(folder, kind, channels=3, window=50, step=25, runtime="compiled"):
-    torch.manual_seed(0)
-    names = [f"c{n}" for n in range(channels)]
-    shape = {
-        "signals": {"channels": [{"name": name, "rate_hz": 1000} for name in names]},
-        "inputs": names,
-        "window": window,
-        "step": step,
-        "preprocessing": "",
-        "evaluation": {"split": "none"},
-    }
-    if kind == "cnn":
-        centred = [n % 2 == 0 for n in range(channels)]
-        network = QualityCnn(torch.randn(9, channels, window) + 1, centred, [5, 4])
-        network.layers[-1].weight.data *= 10  # so that a small mistake shows
-        manifest = QualityManifest(**shape, heads=HEADS)
-    else:
-        scale = torch.linspace(0.5, 2, channels)
-        network = NETWORKS.get(kind, RoughLstm)(scale, together=kind == "all-axes")
-        network.loudest.fill_(5)
-        manifest = AnomalyManifest(**shape)
-    return Served(network, write_bundle(folder, manifest, weights_of(network, manifest)), runtime)
+    return Served(*untrained_bundle(folder, kind, channels, window, step), runtime)
 
 
 def noise(rows, channels=3, seed=0):
@@ -169,3 +148,13 @@ def test_the_wavelet_bands_keep_the_energy_and_part_slow_from_fast():
     series = torch.stack([torch.ones(8), torch.tensor([1.0, -1.0] * 4)])[None]
     energies = HaarBands(2)(series).square().sum(dim=2).reshape(2, 4)
     np.testing.assert_allclose(energies, [[8, 0, 0, 0], [0, 8, 0, 0]], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "edit"),
+    [("cnn", {"window": 90}), ("cnn", {"inputs": ["c0"]}), ("roughlstm", {"inputs": ["c0"]})],
+)
+def test_a_manifest_that_no_longer_fits_its_weights_is_refused(kind, edit, tmp_path):
+    network, bundle = untrained_bundle(tmp_path, kind, 3, 50, 25)
+    with pytest.raises(ConfigError, match="do not fit its manifest"):
+        Served(network, replace(bundle, manifest=bundle.manifest.model_copy(update=edit)))

@@ -7,6 +7,7 @@ from cutwatch.cli.printing import print_json, stderr, stdout
 from cutwatch.recordings.datasets import find_entries
 from cutwatch.recordings.errors import RecordingError
 from cutwatch.runtime.bundles import read_bundle
+from cutwatch.runtime.engines import quickest_for
 from cutwatch.training.corpus import Reader
 from cutwatch.training.job import Job
 from cutwatch.training.offline import OfflineJudge
@@ -14,10 +15,11 @@ from cutwatch.training.verdicts import Verdict, verdict_of
 
 
 def run(bundle: Path, data: Path, rate_hz: float | None, as_json: bool) -> None:
-    judge, reader = OfflineJudge(read_bundle(bundle)), Reader(Job(data, rate_hz=rate_hz))
-    manifest = judge.bundle.manifest
+    model, reader = read_bundle(bundle), Reader(Job(data, rate_hz=rate_hz))
+    manifest = model.manifest
     measure = "vb_mm" if manifest.kind == "wear" else "score"
     entries = find_entries(data)
+    judge = OfflineJudge(model, quickest_for(entry.path for entry in entries))
     width = max(len(entry.name) for entry in entries)
     unread = 0
     for entry in entries:

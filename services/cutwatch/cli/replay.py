@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from cutwatch.cli.connecting import connect, fitting_machines
+from cutwatch.cli.options import Serving
 from cutwatch.cli.printing import event_text, print_decision, stderr, stdout
 from cutwatch.cli.supervisor import INTERRUPTED, run_until_stopped, running_services
 from cutwatch.client import AsyncClient, AsyncStream, CutwatchError, Decision, Status
@@ -17,6 +18,7 @@ from cutwatch.recordings.datasets import find_entries
 from cutwatch.recordings.errors import RecordingError
 from cutwatch.recordings.recording import Recording
 from cutwatch.runtime.bundles import read_bundle
+from cutwatch.runtime.engines import quickest_for
 from cutwatch.runtime.trained import temporary_config
 from cutwatch.training.corpus import Reader
 from cutwatch.training.job import Job
@@ -58,7 +60,8 @@ def run(
     async def to_own_services() -> None:
         profile, fitted = matched([read_bundle(model) for model in models], recording)
         with temporary_config(profile) as config:
-            async with running_services(config, only_used=True) as running:
+            serving = Serving(runtime=quickest_for([file]).name)
+            async with running_services(config, serving=serving, only_used=True) as running:
                 await to_gateway(running.gateway, fitted)
 
     if not run_until_stopped(to_gateway(gateway, recording) if gateway else to_own_services()):

@@ -60,12 +60,12 @@ Backends = Mapping[Service, Backend]
 class InProcess:
     """A service as a plain function, for judging recordings with the very code that serves."""
 
-    def __init__(self, service: Service, plant: Plant) -> None:
-        self._service, self._plant = service, plant
+    def __init__(self, service: Service, plant: Plant, runtime: Runtime) -> None:
+        self._service, self._plant, self._runtime = service, plant, runtime
         self._handler: Handler | None = None
 
     def submit(self, call: Call) -> None:
-        self._handler = self._handler or self._service.load_handler(self._plant, Runtime())
+        self._handler = self._handler or self._service.load_handler(self._plant, self._runtime)
         call.sent_ns = time.monotonic_ns()
         response = answer(self._service, self._handler, [call.job])
         call.settle(response.results[0], response.compute_us, 1, time.monotonic_ns())

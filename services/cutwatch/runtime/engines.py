@@ -1,13 +1,16 @@
 """What can run a bundle's network, and the choice among them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from cutwatch.client.packing import Samples
 from cutwatch.runtime.bundles import Bundle, NetworkManifest
+
+SHORT_BYTES = 4 * 2**20
 
 
 class Windows(NamedTuple):
@@ -34,6 +37,15 @@ class Runtime:
     name: Literal["compiled", "onnx", "torchserve"] = "compiled"
     threads: int = 1
     torchserve_port: int = 0
+
+
+DEFAULT_RUNTIME = Runtime()
+
+
+def quickest_for(files: Iterable[Path]) -> Runtime:
+    """Loading the compiled networks takes longer than they save on a short recording."""
+    size = sum(file.stat().st_size for file in files if file.exists())
+    return Runtime("onnx") if size < SHORT_BYTES else DEFAULT_RUNTIME
 
 
 def open_engine(

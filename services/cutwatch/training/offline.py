@@ -10,6 +10,7 @@ from cutwatch.recordings.recording import Recording
 from cutwatch.runtime.bundles import Bundle, Manifest
 from cutwatch.runtime.calls import InProcess
 from cutwatch.runtime.catalog import SERVICES
+from cutwatch.runtime.engines import DEFAULT_RUNTIME, Runtime
 from cutwatch.runtime.plant import LoadedProfile, Plant, load_profile
 from cutwatch.runtime.trained import NAME
 from cutwatch.training.matching import matched
@@ -20,9 +21,9 @@ from cutwatch.v1.signal_pb2 import Chunk
 
 
 class OfflineStream:
-    def __init__(self, profile: LoadedProfile) -> None:
+    def __init__(self, profile: LoadedProfile, runtime: Runtime = DEFAULT_RUNTIME) -> None:
         self._profile, plant = profile, Plant({profile.name: profile}, {})
-        self._backends = {service: InProcess(service, plant) for service in SERVICES.values()}
+        self._backends = {s: InProcess(s, plant, runtime) for s in SERVICES.values()}
 
     async def run(self, recording: Recording, take: Callable[[Output], None]) -> None:
         """The recording must have been fitted to the profile's channels."""
@@ -51,15 +52,16 @@ class OfflineStream:
 
 
 class OfflineJudge:
-    def __init__(self, bundle: Bundle[Manifest]) -> None:
-        self.bundle = bundle
+    def __init__(self, bundle: Bundle[Manifest], runtime: Runtime = DEFAULT_RUNTIME) -> None:
+        self.bundle, self._runtime = bundle, runtime
         self._streams: dict[tuple[str, ...], OfflineStream] = {}
 
     def judge(self, recording: Recording) -> Trace:
         profile, recording = matched([self.bundle], recording)
         names = tuple(channel.name for channel in profile.channels)
         if names not in self._streams:
-            self._streams[names] = OfflineStream(load_profile(NAME, profile, [self.bundle]))
+            loaded = load_profile(NAME, profile, [self.bundle])
+            self._streams[names] = OfflineStream(loaded, self._runtime)
         trace = Trace(self.bundle.manifest, recording.notes)
         asyncio.run(self._streams[names].run(recording, trace.add))
         return trace

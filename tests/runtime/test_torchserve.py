@@ -1,0 +1,73 @@
+"""A real TorchServe, on what `cutwatch export` writes, behind the two network services."""
+
+import shutil
+from contextlib import ExitStack
+
+import numpy as np
+import psutil
+import pytest
+
+from cutwatch.client import Client, Status
+from cutwatch.simulator.faults import Fault
+from cutwatch.simulator.lathe import Lathe
+from tests.conftest import BUNDLES
+from tests.support.processes import Up, cutwatch, free_port
+from tests.support.signals import decisions, stream_all
+from tests.support.torchserve import running_torchserve
+
+needs_java = pytest.mark.skipif(not shutil.which("java"), reason="TorchServe needs Java 17")
+
+
+def judged(gateway, signal):
+    with Client(gateway) as client:
+        return decisions(stream_all(client, "sim-lathe-1", signal))
+
+
+def probabilities(decision):
+    heads = [head.probabilities for head in decision.quality.values()]
+    return [
+        p for named in (*heads, decision.anomaly.channel_scores) for _, p in sorted(named.items())
+    ]
+
+
+@needs_java
+def test_torchserve_gives_the_same_verdicts_and_its_loss_gives_none(up, config, tmp_path):
+    lathe, port, store = Lathe(3), free_port(), tmp_path / "store"
+    healthy = lathe.read(3000).samples
+    lathe.inject(Fault.CHATTER)
+    signal = np.concatenate([healthy, lathe.read(5000).samples])
+    cutwatch("export", BUNDLES["quality"], BUNDLES["anomaly"], "--out", store)
+    options = ["--runtime=torchserve", f"--torchserve-port={port}"]
+    with ExitStack() as torchserve:
+        launcher = torchserve.enter_context(running_torchserve(store, port))
+        with Up(tmp_path / "log", config, options=options) as served:
+            theirs = judged(served.gateway, signal)
+            family = psutil.Process(launcher.pid).children(recursive=True)
+            sockets = [s for p in family for s in p.net_connections() if s.status == "LISTEN"]
+            torchserve.close()
+            orphaned = judged(served.gateway, healthy)
+    ours = judged(up.gateway, signal)
+    assert [d.status for d in theirs] == [d.status for d in ours]
+    assert {Status.OK, Status.ALARM} <= {d.status for d in ours}
+    np.testing.assert_allclose(*([*map(probabilities, run)] for run in (theirs, ours)), atol=1e-4)
+    assert {s.laddr.ip.removeprefix("::ffff:") for s in sockets} == {"127.0.0.1"}
+    assert {d.status for d in orphaned} == {Status.CANNOT_JUDGE}
+    assert "TorchServe at" in orphaned[0].reasons[0].text
+
+
+@needs_java
+def test_a_torchserve_without_this_bundle_is_refused_at_the_start(tmp_path):
+    cutwatch("export", BUNDLES["anomaly"], "--out", tmp_path)
+    with running_torchserve(tmp_path, port := free_port()):
+        options = ["--port=0", "--runtime=torchserve", f"--torchserve-port={port}"]
+        done = cutwatch("serve", "cnn-quality", *options, check=False)
+    assert done.returncode == 1 and "does not serve quality-" in done.stderr
+    assert "cutwatch export" in done.stderr
+
+
+def test_export_refuses_a_wear_bundle_and_a_folder_in_use(tmp_path):
+    done = cutwatch("export", BUNDLES["wear"], "--out", tmp_path / "new", check=False)
+    assert done.returncode == 1 and "judges wear" in done.stderr and not any(tmp_path.iterdir())
+    (tmp_path / "config.properties").write_text("mine")
+    assert cutwatch("export", BUNDLES["anomaly"], "--out", tmp_path, check=False).returncode == 1
+    assert (tmp_path / "config.properties").read_text() == "mine"
