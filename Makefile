@@ -6,7 +6,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PROTOC = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m grpc_tools.protoc -Iprotos
 BUNDLES := services/cutwatch/demo/bundles
 
-.PHONY: demo test test-install install lint stubs check-stubs demo-bundles bench papers
+.PHONY: demo test test-install install lint stubs check-stubs demo-bundles papers
+.PHONY: bench bench-tune bench-wide bench-memory bench-models
 
 demo: $(VENV)/.installed
 	$(BIN)/cutwatch demo $(ARGS)
@@ -57,11 +58,30 @@ demo-bundles: $(VENV)/.installed-dev
 test-install: $(VENV)/.installed-dev
 	$(BIN)/pytest -m install
 
-bench: $(VENV)/.installed-dev
-	$(BIN)/python -m benchmarks.features
+bench: $(VENV)/.installed-dev build/triton/.installed
+	$(BIN)/python -m benchmarks.race
+	$(BIN)/python -m benchmarks.race.telemetry
+
+bench-tune: $(VENV)/.installed-dev build/triton/.installed
+	$(BIN)/python -m benchmarks.race.tune
+
+bench-wide: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.shapes
 	$(BIN)/python -m benchmarks.interfaces
-	$(BIN)/python -m benchmarks.live
+	$(BIN)/python -m benchmarks.features
+
+bench-memory: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.memory
+	$(BIN)/python -m benchmarks.endurance
+
+bench-models: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.cheaper
+
+# Triton needs NumPy 1, so it has an environment of its own, with our ONNX Runtime.
+build/triton/.installed: constraints.txt
+	$(PYTHON) -m venv build/triton
+	build/triton/bin/pip install --quiet nvidia-pytriton==0.7.0 $$(grep ^onnxruntime= $<)
+	touch $@
 
 papers: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.papers

@@ -24,7 +24,6 @@ from cutwatch.loadtest.generator import Load, run_trial
 from cutwatch.loadtest.usage import Usage
 from cutwatch.loadtest.workloads import Reference
 from cutwatch.runtime.bundles import read_bundle
-from cutwatch.runtime.catalog import GATEWAY, SERVICES
 from cutwatch.runtime.graph import Graph
 from cutwatch.runtime.torchserve.archive import HANDLER, write_archive, write_store
 from tests.support.processes import Up, free_port, stopped_afterwards
@@ -65,12 +64,11 @@ def _leave_server_core():
 
 
 @asynccontextmanager
-async def cutwatch(*options, env=None, config=CONFIG, name="reference-{}"):
-    with on_server_core() as folder, Up(folder / "log", config, env, options) as up:
+async def cutwatch(env=None, config=CONFIG):
+    with on_server_core() as folder, Up(folder / "log", config, env) as up:
         _leave_server_core()
         async with AsyncClient(up.gateway) as client:
-            usage = Usage({service: up.service(service).pid for service in (GATEWAY, *SERVICES)})
-            yield lambda number: client.stream(name.format(number)), usage
+            yield lambda number: client.stream(f"reference-{number}"), up.usage()
 
 
 @asynccontextmanager

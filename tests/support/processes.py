@@ -14,6 +14,9 @@ import grpc
 import psutil
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from cutwatch.loadtest.usage import Usage
+from cutwatch.runtime.catalog import GATEWAY, SERVICES
+
 CUTWATCH = [sys.executable, "-m", "cutwatch.cli"]
 
 
@@ -117,6 +120,9 @@ class Up(Running):
 
     def service(self, name):
         return next(child for child in self.children() if name in child.cmdline())
+
+    def usage(self):
+        return Usage({name: self.service(name).pid for name in (GATEWAY, *SERVICES)})
 
     @contextlib.contextmanager
     def frozen(self, name):

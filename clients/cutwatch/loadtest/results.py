@@ -33,6 +33,7 @@ class Trial:
     """How late each chunk was sent."""
     stages: "dict[str, array[float]]" = field(default_factory=lambda: defaultdict(_floats))
     """By service: rows of `STAGE_FIELDS`, end to end."""
+    cut_services: set[str] = field(default_factory=set)
     unjudged: Counter[str] = field(default_factory=Counter)
     """By cause."""
     generator_cpu_s: float = 0
@@ -50,6 +51,7 @@ class Trial:
 
     def add_cut(self, report: CutReport) -> None:
         self.cuts += 1
+        self.cut_services.update(stage.service for stage in report.message.stages)
         self._add_stages(report.message)
 
     def _add_stages(self, verdict: pb.Decision | pb.CutReport) -> None:
@@ -116,6 +118,7 @@ class Summary:
 
 def summarise(trial: Trial) -> Summary:
     latencies_ms, lag_p99_ms = trial.latencies_ms, _quantile(trial.lags_ms, 0.99)
+    cuts_last = sorted(trial.stages.items(), key=lambda item: item[0] in trial.cut_services)
     return Summary(
         machines=trial.machines,
         seconds=trial.seconds,
@@ -129,7 +132,7 @@ def summarise(trial: Trial) -> Summary:
         max_ms=_quantile(latencies_ms, 1),
         outside_gateway_p50_ms=_quantile(np.subtract(latencies_ms, trial.inside_ms), 0.5),
         unjudged_causes=dict(trial.unjudged.most_common(5)),
-        stages={service: _stage(values) for service, values in trial.stages.items()},
+        stages={service: _stage(values) for service, values in cuts_last},
         generator=Generator(
             kept_up=lag_p99_ms is not None and lag_p99_ms <= MAX_LAG_MS,
             lag_p99_ms=lag_p99_ms,

@@ -1,5 +1,6 @@
 """What each machine of a load test sends."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import Protocol
@@ -55,7 +56,7 @@ class Recordings:
             most_s = MAX_HELD_BYTES / SAMPLE_BYTES / sum(self._rates_hz.values())
             start_s, end_s = self.duration_s, min(most_s, self.duration_s + recording.duration_s)
             for signal in recording.signals:
-                start, end = (round(edge * signal.known_rate_hz) for edge in (start_s, end_s))
+                start, end = (math.ceil(edge * signal.known_rate_hz) for edge in (start_s, end_s))
                 values = signal.values.read(0, min(end - start, len(signal.values)))
                 pieces.setdefault(signal.name, []).append(np.resize(values, end - start))
             self.simulated, self.duration_s = self.simulated or recording.simulated, end_s

@@ -16,7 +16,7 @@ from cutwatch.cli.options import DEFAULT_PORT, Serving
 from cutwatch.client.tls import read_certificates
 from cutwatch.demo import CONFIG
 from cutwatch.runtime.batches import serve_batches
-from cutwatch.runtime.catalog import GATEWAY, SERVICES, Service
+from cutwatch.runtime.catalog import ANOMALY, GATEWAY, QUALITY, SERVICES, Service
 from cutwatch.runtime.engines import Runtime
 from cutwatch.runtime.plant import read_plant
 from cutwatch.runtime.server import HOST, Public
@@ -53,7 +53,7 @@ def run(
     else:
         service = SERVICES[name]
         runtime = Runtime(serving.runtime, serving.threads, serving.torchserve_port)
-        slow = service.slow or runtime.name == "torchserve"
+        slow = service.slow or (runtime.name == "torchserve" and service in (QUALITY, ANOMALY))
         work = serve_batches(service, service.load_handler(plant, runtime), port, slow)
     gc.freeze()  # else each full collection walks every imported module, and stalls a window
     gc.set_threshold(YOUNG_OBJECTS)

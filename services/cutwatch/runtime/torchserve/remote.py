@@ -28,7 +28,7 @@ class RemoteGraph:
         self._predict = grpc.insecure_channel(self._address, CHANNEL_OPTIONS).unary_unary(
             PREDICTIONS, TorchServeRequest.SerializeToString, TorchServeResponse.FromString
         )
-        log.info("Waiting for TorchServe at %s", self._address)
+        log.warning("Waiting up to %d s for TorchServe at %s", START_WAIT_S, self._address)
         silence = np.zeros((1, len(bundle.manifest.inputs), bundle.manifest.window), np.float32)
         try:
             self._ask(silence, START_WAIT_S, wait_for_ready=True)

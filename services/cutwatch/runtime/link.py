@@ -1,0 +1,163 @@
+"""One self-batching stream to one replica."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import grpc
+
+from cutwatch.runtime.batches import MAX_BATCH_BYTES
+from cutwatch.runtime.calls import Call
+from cutwatch.runtime.catalog import Service
+from cutwatch.runtime.server import CHANNEL_OPTIONS
+from cutwatch.v1 import decision_pb2 as pb
+
+URGENT_BATCH_WEIGHT = 64
+# A live window may have to wait for one batch of replayed ones, so those stay small.
+PATIENT_BATCH_WEIGHT = 8
+REPLY_TIMEOUT_S = 30
+SLOW_REPLY_TIMEOUT_S = 900
+RECONNECT_PAUSE_S = 0.05
+MIN_TIMER_S = 0.001
+BREAKS = (grpc.RpcError, grpc.aio.BaseError, asyncio.InvalidStateError, EOFError, TimeoutError)
+LINK_OPTIONS = [
+    *CHANNEL_OPTIONS,
+    ("grpc.max_receive_message_length", MAX_BATCH_BYTES),
+    # A frozen replica keeps its socket open, so only a ping finds it out.
+    ("grpc.keepalive_time_ms", 1000),
+    ("grpc.keepalive_timeout_ms", 3000),
+    ("grpc.http2.ping_timeout_ms", 3000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
+
+
+class Owner(Protocol):
+    service: Service
+    round_trip_ns: int
+
+    def pace_ns(self) -> int: ...
+
+    def link_up(self, link: "Link") -> None: ...
+
+    def link_down(self, link: "Link", orphans: Sequence[Call]) -> None: ...
+
+
+class Link:
+    """One batch is in flight at a time, and the next holds whatever came meanwhile."""
+
+    def __init__(self, owner: Owner, address: str) -> None:
+        self.address = address
+        self._owner = owner
+        self._service = owner.service
+        self._timeout_s = SLOW_REPLY_TIMEOUT_S if self._service.slow else REPLY_TIMEOUT_S
+        self._urgent: deque[Call] = deque()
+        self._patient: deque[Call] = deque()
+        self._in_flight: list[Call] = []
+        self._wake = asyncio.Event()
+        self._timer: asyncio.TimerHandle | None = None
+        self._timer_ns = self._urgent_ns = 0
+
+    def put(self, call: Call) -> None:
+        call.replica = self.address
+        (self._urgent if call.urgent else self._patient).append(call)
+        self._wake.set()
+        if call.deadline_ns and (self._timer is None or call.deadline_ns < self._timer_ns):
+            self._expire_at(call.deadline_ns)
+
+    def _expire_at(self, deadline_ns: int) -> None:
+        """One timer for the earliest deadline costs far less than one for each call."""
+        if self._timer:
+            self._timer.cancel()
+        delay_s = max(MIN_TIMER_S, (deadline_ns - time.monotonic_ns()) / 1e9)
+        self._timer = asyncio.get_running_loop().call_later(delay_s, self._expire)
+        self._timer_ns = deadline_ns
+
+    def _expire(self) -> None:
+        self._timer, now_ns = None, time.monotonic_ns()
+        calls = [c for c in (*self._in_flight, *self._urgent) if c.deadline_ns]
+        for call in calls:
+            if call.deadline_ns <= now_ns:
+                call.fail(pb.REASON_CODE_LATE, "missed the deadline")
+        if waiting := [call.deadline_ns for call in calls if not call.done.done()]:
+            self._expire_at(min(waiting))
+
+    async def run(self) -> None:
+        async with grpc.aio.insecure_channel(self.address, LINK_OPTIONS) as channel:
+            method: Any = channel.stream_stream(
+                f"/{self._service.full_name}/{self._service.method_name}",
+                self._service.request_type.SerializeToString,
+                self._service.response_type.FromString,
+            )
+            while True:
+                await channel.channel_ready()
+                stream = method()
+                try:
+                    await self._pump(stream)
+                except BREAKS:
+                    orphans = [*self._in_flight, *self._urgent, *self._patient]
+                    self._in_flight, self._urgent, self._patient = [], deque(), deque()
+                    self._owner.link_down(self, orphans)
+                finally:
+                    stream.cancel()
+                await asyncio.sleep(RECONNECT_PAUSE_S)
+
+    async def _pump(self, stream: Any) -> None:
+        stream.add_done_callback(lambda _: self._wake.set())
+        await self._exchange(stream)  # an empty batch shows that the right service is there
+        self._owner.link_up(self)
+        while not stream.done():
+            self._in_flight = await self._next_batch()
+            if self._in_flight:
+                await self._exchange(stream)
+            else:
+                self._wake.clear()
+                await self._wake.wait()
+        raise EOFError
+
+    async def _next_batch(self) -> list[Call]:
+        if self._urgent:
+            early_s = (self._urgent_ns + self._owner.pace_ns() - time.monotonic_ns()) / 1e9
+            if early_s >= MIN_TIMER_S:
+                if batch := _take(self._patient, PATIENT_BATCH_WEIGHT):
+                    return batch
+                await asyncio.sleep(early_s)
+            self._urgent_ns = time.monotonic_ns()
+        urgent = _take(self._urgent, URGENT_BATCH_WEIGHT)
+        return urgent or _take(self._patient, PATIENT_BATCH_WEIGHT)
+
+    async def _exchange(self, stream: Any) -> None:
+        batch = self._in_flight
+        sent_ns = time.monotonic_ns()
+        request = self._service.request_type()
+        for call in batch:
+            call.sent_ns = sent_ns
+            call.attempts += 1
+            request.jobs.add().CopyFrom(call.job)  # `extend` would encode and decode it
+        async with asyncio.timeout(self._timeout_s):
+            await stream.write(request)
+            response = await stream.read()
+        if response is grpc.aio.EOF or len(response.results) != len(batch):
+            raise EOFError
+        compute_us, now_ns = response.compute_us, time.monotonic_ns()
+        if batch and batch[0].urgent:
+            self._owner.round_trip_ns = now_ns - sent_ns
+        for call, result in zip(batch, response.results[:], strict=True):
+            call.settle(result, compute_us, len(batch), now_ns)
+        for call in batch:
+            if call.result is not None:
+                call.leads_batch = True
+                break
+        self._in_flight = []
+
+
+def _take(queue: deque[Call], max_weight: int) -> list[Call]:
+    batch: list[Call] = []
+    weight = 0
+    while queue and (not batch or weight + queue[0].weight <= max_weight):
+        call = queue.popleft()
+        if not call.done.done():  # else it expired, or its stream ended, while it waited
+            batch.append(call)
+            weight += call.weight
+    return batch
