@@ -119,12 +119,18 @@ async def triton(tuning):
             *(f"--model-repository={folder}/models", f"--backend-directory={folder}/backends"),
             *("--grpc-address=127.0.0.1", f"--grpc-port={port}", "--exit-timeout-secs=1"),
             *("--allow-http=false", "--allow-metrics=false", "--log-info=false"),
+            "--grpc-infer-allocation-pool-size=100000",  # with the default, overload crashes it
+            f"--backend-config=python,shm-region-prefix-name={folder.name}",
         ]
         libraries = f"{packages}/nvidia_pytriton.libs:{sysconfig.get_config_var('LIBDIR')}"
         env = {"PATH": f"{TRITON}/bin:{os.environ['PATH']}", "LD_LIBRARY_PATH": libraries}
-        with stopped_afterwards(command, env=env, **QUIET) as process:
-            async with _reached(TritonStream, port, tuning, process) as reached:
-                yield reached
+        try:
+            with stopped_afterwards(command, env=env, **QUIET) as process:
+                async with _reached(TritonStream, port, tuning, process) as reached:
+                    yield reached
+        finally:
+            for region in Path("/dev/shm").glob(f"{folder.name}*"):
+                region.unlink()
 
 
 def _triton_config(name, tuning):

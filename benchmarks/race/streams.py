@@ -94,27 +94,27 @@ class TorchServeStream(PeerStream):
 
 
 class TritonStream(PeerStream):
-    """One gRPC stream for each machine, which costs Triton less than a call for each request."""
+    """A gRPC stream for each machine and model, which costs Triton less than separate calls."""
 
     def __init__(self, channel, models):
         super().__init__(channel, models)
-        self._call = channel.stream_stream(
+        infer = channel.stream_stream(
             "/inference.GRPCInferenceService/ModelStreamInfer",
             triton.Request.SerializeToString,
             triton.Response.FromString,
-        )()
-        self._start(self._read())
+        )
+        self._calls = {model: infer() for model in models}
+        for model, call in self._calls.items():
+            self._start(self._read(model, call))
 
     async def _ask(self, model, hop, samples):
         tensor = triton.Tensor(name="samples", datatype="FP32", shape=[1, *SHAPES[model]])
-        request = triton.Request(model=model, id=f"{model} {hop}", inputs=[tensor])
-        request.contents.append(samples)
-        await self._call.write(request)
+        request = triton.Request(model=model, id=str(hop), inputs=[tensor], contents=[samples])
+        await self._calls[model].write(request)
 
-    async def _read(self):
+    async def _read(self, model, call):
         try:
-            while (response := await self._call.read()) is not grpc.aio.EOF:
-                model, hop = response.answer.id.split()
-                self._answered(model, int(hop), b"".join(response.answer.contents))
+            while (response := await call.read()) is not grpc.aio.EOF:
+                self._answered(model, int(response.answer.id), b"".join(response.answer.contents))
         finally:
-            self._call.cancel()
+            call.cancel()

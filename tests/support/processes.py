@@ -67,11 +67,8 @@ def stopped_afterwards(command, **options):
     try:
         yield process
     finally:
-        family = psutil.Process(process.pid).children(recursive=True)
-        os.killpg(process.pid, signal.SIGTERM)
-        process.wait(30)
-        for survivor in psutil.wait_procs(family, 5)[1]:
-            survivor.kill()
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
 
 
 class Running:

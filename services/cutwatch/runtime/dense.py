@@ -1,7 +1,7 @@
 """The one matrix product behind the compiled networks.
 
 Their matrices are small, and are used thousands of times a second. BLAS lays the weights out anew
-for each call, and Numba's own loops keep no sums in registers, so either takes twice as long.
+for each call, and Numba's own loops keep no sums in registers, which makes both slower.
 """
 
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from cutwatch.client.packing import Samples
 ROWS = 8
 _CPU_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 COLUMNS = 32 if "+avx512f" in _CPU_FEATURES else 8
+NARROW = COLUMNS // 2
 
 # Fused and reordered arithmetic, but NaN stays NaN.
 compiled = njit(cache=True, nogil=True, fastmath={"contract", "reassoc"}, error_model="numpy")
@@ -27,6 +28,8 @@ compiled = njit(cache=True, nogil=True, fastmath={"contract", "reassoc"}, error_
 class Layer(NamedTuple):
     panels: Samples
     """Shape (panels, 1 + inputs, COLUMNS). The first row of each is the bias."""
+    narrow_panels: Samples
+    """One of half the width for the last outputs, if they fit it. Else none."""
     outputs: int
     width: int
     """The outputs, padded to whole panels."""
@@ -34,13 +37,20 @@ class Layer(NamedTuple):
 
 def layer(weights: Samples, bias: Samples) -> Layer:
     """`weights` has shape (outputs, inputs), as in torch."""
-    width = -(-len(bias) // COLUMNS) * COLUMNS
+    width = -(-len(bias) // NARROW) * NARROW
+    split = width - width % COLUMNS
+    panels = _panels(weights[:split], bias[:split], COLUMNS)
+    return Layer(panels, _panels(weights[split:], bias[split:], NARROW), len(bias), width)
+
+
+def _panels(weights: Samples, bias: Samples, columns: int) -> Samples:
+    starts, depth = range(0, len(bias), columns), 1 + weights.shape[1]
     # NumPy's allocator asks for huge pages, and Numba's does not.
-    panels = aligned.py_func(width * (1 + weights.shape[1])).reshape(width // COLUMNS, -1, COLUMNS)
-    for panel, start in zip(panels, range(0, width, COLUMNS), strict=True):
-        part = weights[start : start + COLUMNS]
-        panel[0, : len(part)], panel[1:, : len(part)] = bias[start : start + COLUMNS], part.T
-    return Layer(panels, len(bias), width)
+    panels: Samples = aligned.py_func(len(starts) * depth * columns).reshape(-1, depth, columns)
+    for panel, start in zip(panels, starts, strict=True):
+        part = weights[start : start + columns]
+        panel[0, : len(part)], panel[1:, : len(part)] = bias[start : start + columns], part.T
+    return panels
 
 
 @compiled
@@ -62,22 +72,30 @@ def multiply(inputs: Samples, stride: int, rows: int, layer: Layer, outputs: Sam
 
     Rows may overlap, which makes a convolution. Both arrays must have room for whole tiles.
     """
+    width = layer.width
     for panel in range(len(layer.panels)):
         for row in range(0, rows, ROWS):
-            place = row * layer.width + panel * COLUMNS
-            _tile(inputs[row * stride :], stride, layer.panels[panel], outputs[place:], layer.width)
+            target = outputs[row * width + panel * COLUMNS :]
+            _tile(COLUMNS, inputs[row * stride :], stride, layer.panels[panel], target, width)
+    for narrow in layer.narrow_panels:
+        for row in range(0, rows, ROWS):
+            target = outputs[(row + 1) * width - NARROW :]
+            _tile(NARROW, inputs[row * stride :], stride, narrow, target, width)
 
 
-def _define_tile(_: Any, inputs: Any, stride: Any, panel: Any, outputs: Any, width: Any) -> Any:
-    """`outputs[r * width :][:COLUMNS] = panel[0] + inputs[r * stride :] @ panel[1:]` for ROWS r."""
+def _define_tile(
+    _: Any, columns: Any, inputs: Any, stride: Any, panel: Any, outputs: Any, width: Any
+) -> Any:
+    """`outputs[r * width :][:columns] = panel[0] + inputs[r * stride :] @ panel[1:]` for ROWS r."""
+    lanes = columns.literal_value
 
     def generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.FloatType(), COLUMNS)
+        vector = ir.VectorType(ir.FloatType(), lanes)
         source, weights, target = (
-            context.make_array(signature.args[n])(context, code, arguments[n]) for n in (0, 2, 3)
+            context.make_array(signature.args[n])(context, code, arguments[n]) for n in (1, 3, 4)
         )
         vectors = code.bitcast(weights.data, vector.as_pointer())
-        first_lane = ir.Constant(ir.VectorType(ir.IntType(32), COLUMNS), None)
+        first_lane = ir.Constant(ir.VectorType(ir.IntType(32), lanes), None)
 
         def rows_of(array: Any, step: Any) -> list[Any]:
             return [code.gep(array.data, [code.mul(step, step.type(r))]) for r in range(ROWS)]
@@ -86,16 +104,16 @@ def _define_tile(_: Any, inputs: Any, stride: Any, panel: Any, outputs: Any, wid
         one = cgutils.intp_t(1)
         with cgutils.for_range(code, code.sub(code.extract_value(weights.shape, 0), one)) as loop:
             row = code.load(code.gep(vectors, [code.add(loop.index, one)]), align=4)
-            for total, start in zip(sums, rows_of(source, arguments[1]), strict=True):
+            for total, start in zip(sums, rows_of(source, arguments[2]), strict=True):
                 value = code.load(code.gep(start, [loop.index]))
-                lanes = code.insert_element(vector(None), value, cgutils.int32_t(0))
-                lanes = code.shuffle_vector(lanes, lanes, first_lane)
-                product = code.fmul(lanes, row, flags=["contract"])
+                spread = code.insert_element(vector(None), value, cgutils.int32_t(0))
+                spread = code.shuffle_vector(spread, spread, first_lane)
+                product = code.fmul(spread, row, flags=["contract"])
                 code.store(code.fadd(code.load(total), product, flags=["contract"]), total)
-        for total, start in zip(sums, rows_of(target, arguments[4]), strict=True):
+        for total, start in zip(sums, rows_of(target, arguments[5]), strict=True):
             code.store(code.load(total), code.bitcast(start, vector.as_pointer()), align=4)
 
-    return types.void(inputs, types.intp, panel, outputs, types.intp), generate
+    return types.void(columns, inputs, types.intp, panel, outputs, types.intp), generate
 
 
-_tile: Any = intrinsic(_define_tile)
+_tile: Any = intrinsic(prefer_literal=True)(_define_tile)
