@@ -16,7 +16,9 @@ log = logging.getLogger(__name__)
 MAX_ATTEMPTS = 3
 # Long enough for `up` or Kubernetes to restart a service.
 REPLICA_WAIT_S = 8
-MAX_PACE_NS = 15 * 10**6
+# Above 1, since the gateway's own work on a batch comes between two round trips.
+PACE_PER_ROUND_TRIP = 1.5
+MAX_PACE_NS = 20 * 10**6
 
 
 class Replicas:
@@ -41,7 +43,8 @@ class Replicas:
         Hops that left signal-ingest sooner would only queue for the slowest model. Waiting here
         instead costs them little, and every service then gets batches of that model's size.
         """
-        return min(MAX_PACE_NS, max((later.round_trip_ns for later in self.paced_by), default=0))
+        slowest_ns = max((later.round_trip_ns for later in self.paced_by), default=0)
+        return min(MAX_PACE_NS, round(PACE_PER_ROUND_TRIP * slowest_ns))
 
     def submit(self, call: Call) -> None:
         if len(self._up) == 1:
