@@ -18,9 +18,17 @@ class Caller:
         self._backends, self.machine = backends, machine
         self.live = live
 
-    def submit(self, service: Service, job: Any, weight: int = 1, deadline_ns: int = 0) -> Call:
+    def submit(
+        self,
+        service: Service,
+        job: Any,
+        weight: int = 1,
+        deadline_ns: int = 0,
+        behind: bool = False,
+    ) -> Call:
         """A deadline is for work that a live decision can go without. A replay has none."""
         call = Call(service, self.machine, job, weight, self.live, deadline_ns * self.live)
+        call.behind = behind and self.live
         self._backends[service].submit(call)
         return call
 

@@ -173,7 +173,8 @@ class Intake:
             job.state.CopyFrom(self._state)
             for block in self._held:
                 job.blocks.add().CopyFrom(block)
-            call = self._caller.submit(INGEST, job, 1 + self._held_bytes // BYTES_PER_WEIGHT)
+            weight, behind = 1 + self._held_bytes // BYTES_PER_WEIGHT, not self._queue.empty()
+            call = self._caller.submit(INGEST, job, weight, behind=behind)
             self._held, self._held_bytes = [], 0
             await call.done
             require_replica(call)

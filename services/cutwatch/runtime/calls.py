@@ -20,6 +20,8 @@ class Call:
     failure: pb.Reason | None = None
     replica = ""
     attempts = sent_ns = ended_ns = compute_us = batch_size = 0
+    behind = False
+    """Its stream has more waiting, so it must not be held for a fuller batch."""
     leads_batch = False
     """Of the answered jobs in its batch, it waited longest."""
 

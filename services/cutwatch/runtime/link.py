@@ -1,6 +1,7 @@
 """One self-batching stream to one replica."""
 
 import asyncio
+import contextlib
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -55,7 +56,7 @@ class Link:
         self._urgent: deque[Call] = deque()
         self._patient: deque[Call] = deque()
         self._in_flight: list[Call] = []
-        self._wake = asyncio.Event()
+        self._wake, self._hurry = asyncio.Event(), asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
         self._timer_ns = self._urgent_ns = 0
 
@@ -63,6 +64,8 @@ class Link:
         call.replica = self.address
         (self._urgent if call.urgent else self._patient).append(call)
         self._wake.set()
+        if call.behind:
+            self._hurry.set()
         if call.deadline_ns and (self._timer is None or call.deadline_ns < self._timer_ns):
             self._expire_at(call.deadline_ns)
 
@@ -119,10 +122,13 @@ class Link:
     async def _next_batch(self) -> list[Call]:
         if self._urgent:
             early_s = (self._urgent_ns + self._owner.pace_ns() - time.monotonic_ns()) / 1e9
-            if early_s >= MIN_TIMER_S:
+            if early_s >= MIN_TIMER_S and not self._hurry.is_set():
                 if batch := _take(self._patient, PATIENT_BATCH_WEIGHT):
                     return batch
-                await asyncio.sleep(early_s)
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(early_s):
+                        await self._hurry.wait()
+            self._hurry.clear()
             self._urgent_ns = time.monotonic_ns()
         urgent = _take(self._urgent, URGENT_BATCH_WEIGHT)
         return urgent or _take(self._patient, PATIENT_BATCH_WEIGHT)
