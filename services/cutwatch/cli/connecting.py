@@ -1,6 +1,6 @@
 """What the commands that call a gateway share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cutwatch.client import AsyncClient, tls_credentials
@@ -10,6 +10,13 @@ from cutwatch.v1.gateway_pb2 import Machine
 
 def connect(gateway: str, tls: Path | None) -> AsyncClient:
     return AsyncClient(gateway, tls_credentials(tls) if tls else None)
+
+
+async def fitter_for(client: AsyncClient, machine: str) -> Callable[[Recording], Recording]:
+    """What fits a recording to the channels that the gateway expects of a machine."""
+    async with client.stream(machine, replay=True) as probe:
+        names = [channel.name for channel in probe.channels]
+    return lambda recording: recording.named_as(names).fitted(probe.channels)
 
 
 def fitting_machines(machines: Sequence[Machine], recording: Recording) -> list[Machine]:

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from cutwatch.cli import loadtest_view
-from cutwatch.cli.connecting import connect, fitting_machines
+from cutwatch.cli.connecting import connect, fitter_for, fitting_machines
 from cutwatch.cli.printing import print_json, stderr
 from cutwatch.cli.supervisor import INTERRUPTED, run_until_stopped, running_services
 from cutwatch.cli.up import Served
@@ -129,10 +129,8 @@ async def _prepare(
         return source.machine or f"{REFERENCE}-*", Reference()
     first = next(recordings)
     pattern = source.machine or await _only_pattern(client, first)
-    async with client.stream(_name(pattern, 0), replay=True) as probe:
-        names = [channel.name for channel in probe.channels]
-    fitted = (r.named_as(names).fitted(probe.channels) for r in chain([first], recordings))
-    return pattern, Recordings(fitted)
+    fit = await fitter_for(client, _name(pattern, 0))
+    return pattern, Recordings(map(fit, chain([first], recordings)))
 
 
 async def _only_pattern(client: AsyncClient, recording: Recording) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from cutwatch.cli.connecting import connect, fitting_machines
+from cutwatch.cli.connecting import connect, fitter_for, fitting_machines
 from cutwatch.cli.options import Serving
 from cutwatch.cli.printing import event_text, print_decision, stderr, stdout
 from cutwatch.cli.supervisor import INTERRUPTED, run_until_stopped, running_services
@@ -84,8 +84,8 @@ async def _machine_for(client: AsyncClient, recording: Recording, labelled: str)
 async def _replay(
     client: AsyncClient, machine: str, recording: Recording, pace: Pace, as_json: bool
 ) -> None:
-    async with client.stream(machine, replay=True) as probe:
-        recording = recording.named_as([c.name for c in probe.channels]).fitted(probe.channels)
+    fit = await fitter_for(client, machine)
+    recording = fit(recording)
     for note in recording.notes:
         stderr.print(note)
     duration_s = recording.duration_s

@@ -1,6 +1,5 @@
 """Follows the open cut from hop to hop, and queues its reports for their wear verdict."""
 
-import operator
 from collections.abc import Sequence
 
 from cutwatch.gateway.feeds import Feeds
@@ -96,7 +95,7 @@ class CutTracker:
     def add_quality(self, row: Sequence[float]) -> None:
         cut = self._state.now.cut
         sums = cut.quality_sums
-        sums[:] = list(map(operator.add, sums[:], row)) if sums else row
+        sums[:] = [a + b for a, b in zip(sums[:], row, strict=True)] if sums else row
         cut.quality_windows += 1
 
     def tally(self, decision: pb.Decision, reasons: Sequence[pb.Reason]) -> None:

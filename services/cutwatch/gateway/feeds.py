@@ -38,15 +38,13 @@ class NetworkFeed:
         self.first_hop = group.hop_of(windowing.window - 1)
         self.reach_hops = math.ceil((windowing.window + windowing.step) / group.samples_per_hop)
 
-    def first_sample(self, hop: int) -> int:
-        return self._first_sample(self._group.edge(hop), self._group.edge(hop + 1))
-
     def _first_sample(self, start: int, end: int) -> int:
         return self._windowing.of_hop(start, end).start * self._windowing.step
 
     def oldest_hop(self, hop: int) -> int:
         """The oldest hop that this one's windows reach into."""
-        return self._group.hop_of(self.first_sample(hop))
+        group = self._group
+        return group.hop_of(self._first_sample(group.edge(hop), group.edge(hop + 1)))
 
     def faults(self, history: History, hop: int) -> list[pb.Reason]:
         if not history.has_faults:

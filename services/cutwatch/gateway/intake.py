@@ -106,10 +106,10 @@ class Intake:
 
         A plain part of a hop waits for the rest, which saves small chunks a round trip each.
         """
-        blocks = chunk.blocks[:]
-        if not 0 < len(blocks) <= limits.MAX_CHANNELS:
+        if not 0 < len(chunk.blocks) <= limits.MAX_CHANNELS:
             raise StreamError(f"A chunk must have from 1 to {limits.MAX_CHANNELS} blocks.")
         check_label("traceparent", chunk.traceparent)
+        blocks = chunk.blocks[:]
         fastest = blocks[0]
         if len(blocks) > 1:
             blocks.sort(key=lambda block: block.first_index)
