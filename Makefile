@@ -4,9 +4,16 @@ BUF ?= npx --yes @bufbuild/buf@1.76.0
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PROTOC = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m grpc_tools.protoc -Iprotos
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+REGISTRY ?= localhost
+BUILD ?= docker build --tag
+TARGETS := gateway signal-ingest segmentation cnn-quality roughlstm-anomaly feature-extraction \
+	tool-wear-classifier tools torchserve
+IMAGES := $(TARGETS:%=$(REGISTRY)/cutwatch-%:$(VERSION))
 BUNDLES := services/cutwatch/demo/bundles
 
 .PHONY: demo test test-install install lint stubs check-stubs demo-bundles papers
+.PHONY: images push test-cluster schema
 .PHONY: bench bench-tune bench-wide bench-memory bench-models
 
 demo: $(VENV)/.installed
@@ -57,6 +64,15 @@ demo-bundles: $(VENV)/.installed-dev
 
 test-install: $(VENV)/.installed-dev
 	$(BIN)/pytest -m install
+
+images:
+	$(foreach t,$(TARGETS),$(BUILD) $(REGISTRY)/cutwatch-$t:$(VERSION) --target $t . &&) true
+
+push: images
+	$(foreach image,$(IMAGES),docker push $(image) &&) true
+
+schema: $(VENV)/.installed-dev
+	$(BIN)/python helm/schema.py > helm/cutwatch/values.schema.json
 
 bench: $(VENV)/.installed-dev build/triton/.installed
 	$(BIN)/python -m benchmarks.race

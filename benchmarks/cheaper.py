@@ -13,8 +13,6 @@ from cutwatch.client.packing import pack
 from cutwatch.runtime.bundles import Weights, read_bundle, write_bundle
 from cutwatch.runtime.catalog import ANOMALY, QUALITY
 from cutwatch.runtime.engines import Runtime
-from cutwatch.runtime.plant import Plant, load_profile
-from cutwatch.runtime.trained import least_profile
 from cutwatch.v1.batch_pb2 import WindowJob
 from tests.support.processes import cutwatch, json_lines
 
@@ -38,8 +36,8 @@ def in_int8(bundle, folder):
 def cost_ms(bundle, runtime):
     """For each hop of a machine, in batches."""
     manifest = bundle.manifest
-    plant = Plant({"p": load_profile("p", least_profile([bundle]), [bundle])}, {})
-    handler = (QUALITY if manifest.kind == "quality" else ANOMALY).load_handler(plant, runtime)
+    servicer = (QUALITY if manifest.kind == "quality" else ANOMALY).servicer(runtime)
+    servicer.loaded[bundle.version] = servicer.load(bundle)
     shape = MACHINES, (HOPS + 5) * HOP_SAMPLES, len(manifest.inputs)
     signals, times_s = np.random.default_rng(0).normal(0, 300, shape), []
     for start in range(4 * HOP_SAMPLES, (HOPS + 4) * HOP_SAMPLES, HOP_SAMPLES):
@@ -51,7 +49,7 @@ def cost_ms(bundle, runtime):
             for number, signal in enumerate(signals)
         ]
         started = time.perf_counter()
-        handler(jobs)
+        servicer.handle(jobs)
         times_s.append(time.perf_counter() - started)
     return f"{1000 * np.median(times_s) / MACHINES:.2f}"
 

@@ -16,9 +16,10 @@ LAYERS = [
     {"recordings"},
     {"simulator"},
     {"loadtest"},
-    {"runtime", "demo"},
+    {"demo"},
+    {"runtime"},
     SERVICE_PACKAGES,
-    {"training"},
+    {"training", "authority"},
     {"cli"},
 ]
 PACKAGES = {

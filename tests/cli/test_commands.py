@@ -90,7 +90,7 @@ def test_mistakes_get_one_sentence(up, passes, tmp_path):
         port = busy.getsockname()[1]
         mistakes = {
             f"Port {port} is in use or": ["up", "--port", port],
-            f"Port {port} is in use;": ["serve", "segmentation", "--port", port],
+            f"Cannot listen on 127.0.0.1:{port};": ["serve", "segmentation", "--port", port],
             "missing.yaml": ["up", "--config", "missing.yaml"],
             "no service lathe": ["serve", "lathe"],
             "--replica x": ["serve", "gateway", "--replica", "x"],

@@ -134,7 +134,7 @@ def test_a_second_replica_takes_over_with_no_window_lost(up, client, config, tmp
 
         def serve(name, address, *more):
             port = address.rpartition(":")[2]
-            arguments = ["serve", name, f"--port={port}", f"--config={config}", *more]
+            arguments = ["serve", name, f"--port={port}", f"--config={config}", "--drain=0", *more]
             return stack.enter_context(Running(tmp_path / port, *arguments))
 
         running = {address: serve("cnn-quality", address) for address in replicas}

@@ -56,6 +56,16 @@ def test_a_misfit_is_refused_by_name(bundle, change, words):
         load(bundle, MILL | change)
 
 
+@pytest.mark.parametrize("order", [list, reversed])
+def test_the_pattern_that_says_most_wins_in_any_order(tmp_path, order):
+    names = ["*", "mill-*", "mill-b*", "mill-b1"]
+    profiles = {name: {"channels": [X]} for name in names}
+    content = {"profiles": profiles, "machines": {name: name for name in order(names)}}
+    (tmp_path / "plant.yaml").write_text(yaml.safe_dump(content, sort_keys=False))
+    plant = read_plant(tmp_path / "plant.yaml")
+    assert [plant.profile_of(m).name for m in ("x", "mill-a", "mill-b2", "mill-b1")] == names
+
+
 def test_a_machine_needs_a_profile_that_exists(bundle):
     with pytest.raises(ConfigError, match="no profile named lathe"):
         load(bundle, MILL, {"m1": "lathe"})

@@ -60,9 +60,9 @@ def test_a_torchserve_without_this_bundle_is_refused_at_the_start(tmp_path):
     cutwatch("export", BUNDLES["anomaly"], "--out", tmp_path)
     with running_torchserve(tmp_path, port := free_port()):
         options = ["--port=0", "--runtime=torchserve", f"--torchserve-port={port}"]
-        done = cutwatch("serve", "cnn-quality", *options, check=False)
+        done = cutwatch("up", *options, check=False)
     assert done.returncode == 1 and "does not serve quality-" in done.stderr
-    assert "cutwatch export" in done.stderr
+    assert "cutwatch export" in done.stderr and "Traceback" not in done.stderr
 
 
 def test_export_refuses_a_wear_bundle_and_a_folder_in_use(tmp_path):

@@ -11,12 +11,10 @@ import torch
 
 from cutwatch.client.packing import pack, unpack
 from cutwatch.cnn_quality import compiled
-from cutwatch.cnn_quality.compiled import CompiledCnn
 from cutwatch.cnn_quality.network import QualityCnn
-from cutwatch.roughlstm_anomaly.compiled import CompiledLstm
 from cutwatch.roughlstm_anomaly.network import RoughLstm
+from cutwatch.runtime.catalog import ANOMALY, QUALITY
 from cutwatch.runtime.engines import Runtime
-from cutwatch.runtime.network import Networks
 from cutwatch.runtime.settings import ConfigError
 from cutwatch.simulator.faults import Fault
 from cutwatch.simulator.lathe import Lathe
@@ -28,8 +26,9 @@ from tests.support.networks import untrained_bundle
 class Served:
     def __init__(self, network, bundle, runtime="compiled"):
         self.network, self.bundle = network.eval(), bundle
-        engine = CompiledCnn if isinstance(network, QualityCnn) else CompiledLstm
-        self.networks = Networks([bundle], Runtime(runtime), engine)
+        service = QUALITY if isinstance(network, QualityCnn) else ANOMALY
+        self.networks = service.servicer(Runtime(runtime))
+        self.networks.loaded[bundle.version] = self.networks.load(bundle)
 
     def job(self, signal, numbers, machine="m"):
         """One window to a hop."""
@@ -158,3 +157,23 @@ def test_a_manifest_that_no_longer_fits_its_weights_is_refused(kind, edit, tmp_p
     network, bundle = untrained_bundle(tmp_path, kind, 3, 50, 25)
     with pytest.raises(ConfigError, match="do not fit its manifest"):
         Served(network, replace(bundle, manifest=bundle.manifest.model_copy(update=edit)))
+
+
+def test_warming_up_compiles_just_what_a_bundle_needs():
+    script = """
+from cutwatch.cnn_quality.compiled import _classify, _convolve
+from cutwatch.demo import CONFIG
+from cutwatch.roughlstm_anomaly.compiled import _score
+from cutwatch.runtime.catalog import ANOMALY, QUALITY
+from cutwatch.runtime.engines import Runtime
+from cutwatch.runtime.plant import read_plant
+
+kernels, bundles = (_classify, _convolve, _score), read_plant(CONFIG).profiles["reference"].bundles
+for service in (QUALITY, ANOMALY):
+    service.servicer(Runtime()).warm_up()
+print([len(kernel.signatures) for kernel in kernels])
+for service in (QUALITY, ANOMALY):
+    service.servicer(Runtime()).load(bundles[service.kind])
+print([len(kernel.signatures) for kernel in kernels])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script]).count(b"[1, 1, 1]") == 2

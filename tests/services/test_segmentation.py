@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutwatch.client.packing import pack
-from cutwatch.runtime.plant import load_profile
+from cutwatch.runtime.loaded import load_profile
 from cutwatch.runtime.profile import Profile
 from cutwatch.segmentation.servicer import segment
 from cutwatch.v1 import decision_pb2 as pb
@@ -29,7 +29,7 @@ def phases(rule, samples, rate_hz, splits=(), unusable=()):
             usable=[hop not in unusable for hop in range(first, end)],
             samples=pack(samples[group.start(first) : group.edge(end)]),
         )
-        result = segment(profile, job)
+        result = segment(settings.segmentation, profile.layout, job)
         state, letters = result.state, letters + "".join(map(LETTERS.get, result.phases))
     return letters
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cutwatch.runtime.plant import load_profile
+from cutwatch.runtime.loaded import load_profile
 from cutwatch.runtime.profile import Profile
 from cutwatch.runtime.windows import Windowing
 from cutwatch.simulator.signals import CHANNELS

@@ -2,7 +2,8 @@
 
 `Client` and `Stream` block; they wrap `AsyncClient` and `AsyncStream`, which do the work. A stream
 cuts arrays into chunks (`chunking`, `gathering`), keeps them until the gateway lets go (`backlog`),
-resumes after a break (`connection`), and hands back typed results (`outputs`).
+resumes after a break (`connection`), and hands back typed results (`outputs`). `channels` and
+`credentials` connect it.
 """
 
 from cutwatch.client.asynchronous import AsyncClient, AsyncStream
@@ -22,7 +23,6 @@ from cutwatch.client.outputs import (
     ToolWear,
     Wear,
 )
-from cutwatch.client.tls import tls_credentials
 from cutwatch.v1.signal_pb2 import Context
 
 __all__ = [
@@ -47,5 +47,4 @@ __all__ = [
     "ToolWear",
     "UnreachableError",
     "Wear",
-    "tls_credentials",
 ]

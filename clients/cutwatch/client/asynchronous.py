@@ -11,13 +11,13 @@ from typing import Any, Self, TypedDict, Unpack
 import grpc
 
 from cutwatch.client.backlog import Backlog
+from cutwatch.client.channels import Channels, Proof
 from cutwatch.client.chunking import Chunker, Signals
-from cutwatch.client.connection import MAX_UNREAD, Connection, as_error
+from cutwatch.client.connection import MAX_UNREAD, Connection
 from cutwatch.client.errors import MisuseError
 from cutwatch.client.gathering import Gatherer
 from cutwatch.client.outputs import Decision, Output, typed
 from cutwatch.v1 import gateway_pb2 as pb
-from cutwatch.v1.gateway_pb2_grpc import GatewayServiceStub
 from cutwatch.v1.signal_pb2 import Channel, Chunk, Context
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
@@ -25,15 +25,6 @@ BUFFER_BYTES = 64 * 2**20
 RETRY_FOR_S = 600
 # Transport buffers hide megabytes, so a sender is paced by the decisions that come back.
 MAX_AHEAD_S = 30
-CHANNEL_OPTIONS = [
-    ("grpc.max_receive_message_length", 64 * 2**20),  # a hop's samples, for `follow`
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 500),
-    ("grpc.keepalive_time_ms", 5000),
-    ("grpc.keepalive_timeout_ms", 5000),
-    ("grpc.http2.ping_timeout_ms", 5000),
-    ("grpc.http2.max_pings_without_data", 0),
-]
 
 
 class StreamOptions(TypedDict, total=False):
@@ -181,16 +172,8 @@ class AsyncStream:
 class AsyncClient:
     """A connection to a gateway, for any number of streams."""
 
-    def __init__(
-        self, address: str = DEFAULT_ADDRESS, credentials: grpc.ChannelCredentials | None = None
-    ) -> None:
-        self._address = address
-        self._channel = (
-            grpc.aio.secure_channel(address, credentials, CHANNEL_OPTIONS)
-            if credentials
-            else grpc.aio.insecure_channel(address, CHANNEL_OPTIONS)
-        )
-        self._stub = GatewayServiceStub(self._channel)
+    def __init__(self, address: str = DEFAULT_ADDRESS, credentials: Proof = None) -> None:
+        self._channels = Channels(address, credentials)
 
     async def __aenter__(self) -> Self:
         return self
@@ -199,7 +182,7 @@ class AsyncClient:
         await self.close()
 
     async def close(self) -> None:
-        await self._channel.close()
+        await self._channels.close()
 
     @asynccontextmanager
     async def stream(
@@ -217,7 +200,7 @@ class AsyncClient:
         )
         backlog = Backlog(options.get("buffer_bytes", BUFFER_BYTES))
         retry_for_s = options.get("retry_for_s", RETRY_FOR_S)
-        connection = Connection(self._stub, self._address, opening, backlog, retry_for_s)
+        connection = Connection(self._channels, opening, backlog, retry_for_s)
         task = asyncio.create_task(connection.run())
         try:
             await connection.until(lambda: connection.opened)
@@ -247,7 +230,7 @@ class AsyncClient:
     ) -> AsyncGenerator[pb.SubscribeResponse]:
         """As `subscribe`, but the protobuf responses, which can also carry the samples."""
         request = pb.SubscribeRequest(machine=machine, with_samples=with_samples)
-        call: Any = self._stub.Subscribe(request)
+        call: Any = self._channels.stub().Subscribe(request)
         try:
             with self._errors():
                 async for response in call:
@@ -256,16 +239,25 @@ class AsyncClient:
             call.cancel()
 
     async def machines(self) -> list[pb.Machine]:
-        """The machines that the gateway knows, with their channels."""
+        """The machines that this client may use, with their channels."""
         with self._errors():
-            return list((await self._stub.ListMachines(pb.ListMachinesRequest())).machines)
+            response = await self._channels.stub().ListMachines(pb.ListMachinesRequest())
+        return list(response.machines)
+
+    async def status(self) -> pb.GetStatusResponse:
+        """What the gateway is serving, and with which replicas."""
+        with self._errors():
+            status: pb.GetStatusResponse = await self._channels.stub().GetStatus(
+                pb.GetStatusRequest()
+            )
+        return status
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
             yield
         except grpc.aio.AioRpcError as error:
-            raise as_error(error.code(), error.details(), self._address) from None
+            raise self._channels.explain(error) from None
 
 
 def _check_options(given: Iterable[str], known: frozenset[str]) -> None:

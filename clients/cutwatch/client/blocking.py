@@ -6,8 +6,6 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Self, TypeVar, Unpack
 
-import grpc
-
 from cutwatch.client.asynchronous import (
     DEFAULT_ADDRESS,
     AsyncClient,
@@ -15,9 +13,10 @@ from cutwatch.client.asynchronous import (
     SendOptions,
     StreamOptions,
 )
+from cutwatch.client.channels import Proof
 from cutwatch.client.chunking import Signals
 from cutwatch.client.outputs import Decision, Output
-from cutwatch.v1.gateway_pb2 import Machine
+from cutwatch.v1.gateway_pb2 import GetStatusResponse, Machine
 
 T = TypeVar("T")
 
@@ -88,9 +87,7 @@ class Stream:
 class Client:
     """See `AsyncClient` for each method."""
 
-    def __init__(
-        self, address: str = DEFAULT_ADDRESS, credentials: grpc.ChannelCredentials | None = None
-    ) -> None:
+    def __init__(self, address: str = DEFAULT_ADDRESS, credentials: Proof = None) -> None:
         self._client = _call(lambda: AsyncClient(address, credentials))
 
     def __enter__(self) -> Self:
@@ -121,3 +118,6 @@ class Client:
 
     def machines(self) -> list[Machine]:
         return _wait(self._client.machines())
+
+    def status(self) -> GetStatusResponse:
+        return _wait(self._client.status())

@@ -10,7 +10,8 @@ from typing import Any
 import grpc
 
 from cutwatch.client.backlog import Backlog
-from cutwatch.client.errors import CutwatchError, RefusedError, UnreachableError
+from cutwatch.client.channels import Channels
+from cutwatch.client.errors import CutwatchError, UnreachableError
 from cutwatch.client.outputs import Alarm, Decision, Output, typed
 from cutwatch.v1.gateway_pb2 import MonitorRequest, MonitorResponse, Open, Opened
 
@@ -18,22 +19,13 @@ CONNECT_WAIT_S = 5
 RETRY_PAUSE_S = 0.1
 MAX_UNREAD = 100_000  # over two hours of decisions
 REMEMBERED_KEYS = 4096
-BREAKS = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
-# When a write meets a broken call, grpc.aio reports INTERNAL with these words, hiding the cause.
-FAILED_WRITE = "Internal error from Core"
-
-
-def as_error(code: grpc.StatusCode, details: str | None, address: str) -> CutwatchError:
-    if code in BREAKS or details == FAILED_WRITE:
-        return UnreachableError(f"The gateway at {address} is unavailable: {details}")
-    return RefusedError(code, details or code.name)
 
 
 class Connection:
     def __init__(
-        self, stub: Any, address: str, opening: Open, backlog: Backlog, retry_for_s: float
+        self, channels: Channels, opening: Open, backlog: Backlog, retry_for_s: float
     ) -> None:
-        self._stub, self._address, self._opening = stub, address, opening
+        self._channels, self._opening = channels, opening
         self._backlog, self._retry_for_s = backlog, retry_for_s
         self._changed = asyncio.Event()
         self._next_hop = 0
@@ -79,14 +71,14 @@ class Connection:
         return time.monotonic() - self._broken_since >= patience_s
 
     async def _call(self) -> CutwatchError | None:
-        call = self._stub.Monitor()
+        call = self._channels.stub().Monitor()
         writer = asyncio.create_task(self._write(call))
         try:
             while (response := await call.read()) is not grpc.aio.EOF:
                 self._receive(response)
                 await self.until(lambda: self.closing or len(self.unread) < MAX_UNREAD)
         except grpc.aio.AioRpcError as error:
-            return as_error(error.code(), error.details(), self._address)
+            return self._channels.explain(error)
         finally:
             writer.cancel()
             call.cancel()
@@ -112,6 +104,9 @@ class Connection:
     def _receive(self, response: MonitorResponse) -> None:
         if response.HasField("opened"):
             self.opened, self.connected = response.opened, True
+            # The profile may have changed by the time that we resume, but our columns have not.
+            del self._opening.channels[:]
+            self._opening.channels.extend(response.opened.channels)
         # A gateway that takes the stream, and then breaks it again, has not come back.
         if response.outputs or not self._backlog.has_unsent:
             self._broken_since = None

@@ -185,8 +185,9 @@ class Checkpoint(_message.Message):
     CUT_FIELD_NUMBER: _builtins.int
     PENDING_FIELD_NUMBER: _builtins.int
     TOOLS_FIELD_NUMBER: _builtins.int
-    QUALITY_VERSION_FIELD_NUMBER: _builtins.int
+    QUALITY_CLASSES_FIELD_NUMBER: _builtins.int
     ORIGIN_NS_FIELD_NUMBER: _builtins.int
+    OPENED_NS_FIELD_NUMBER: _builtins.int
     machine: _builtins.str
     """The machine's name."""
     stream_id: _builtins.str
@@ -197,10 +198,12 @@ class Checkpoint(_message.Message):
     """The first hop not yet decided."""
     phase_lost: _builtins.bool
     """The last hop's phase was unknown, so a cut found next may have begun earlier."""
-    quality_version: _builtins.str
-    """The quality bundle that the open cut's sums come from."""
+    quality_classes: _builtins.int
+    """A checksum of the quality classes that the open cut's sums are for. 0 for none."""
     origin_ns: _builtins.int
     """The time of sample 0, in Unix nanoseconds."""
+    opened_ns: _builtins.int
+    """When the stream first opened, in Unix nanoseconds. Of two streams, the later has the machine."""
     @_builtins.property
     def context(self) -> _signal_pb2.Context:
         """The context in force."""
@@ -239,12 +242,13 @@ class Checkpoint(_message.Message):
         cut: Global___OpenCut | None = ...,
         pending: _abc.Iterable[Global___PendingCut] | None = ...,
         tools: _abc.Mapping[_builtins.str, _decision_pb2.ToolState] | None = ...,
-        quality_version: _builtins.str = ...,
+        quality_classes: _builtins.int = ...,
         origin_ns: _builtins.int = ...,
+        opened_ns: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "cut", b"cut", "evidence", b"evidence", "segmentation", b"segmentation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "cut", b"cut", "evidence", b"evidence", "hop_ms", b"hop_ms", "machine", b"machine", "next_hop", b"next_hop", "origin_ns", b"origin_ns", "pending", b"pending", "phase_lost", b"phase_lost", "quality_version", b"quality_version", "segmentation", b"segmentation", "stream_id", b"stream_id", "tools", b"tools"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "cut", b"cut", "evidence", b"evidence", "hop_ms", b"hop_ms", "machine", b"machine", "next_hop", b"next_hop", "opened_ns", b"opened_ns", "origin_ns", b"origin_ns", "pending", b"pending", "phase_lost", b"phase_lost", "quality_classes", b"quality_classes", "segmentation", b"segmentation", "stream_id", b"stream_id", "tools", b"tools"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -27,6 +27,9 @@ if _version_not_supported:
 
 class GatewayServiceStub:
     """The only service that clients call.
+
+    UNAUTHENTICATED: the token is missing or not valid.
+    PERMISSION_DENIED: the client was not given this machine, or this use of it.
     """
 
     def __init__(self, channel):
@@ -50,10 +53,18 @@ class GatewayServiceStub:
                 request_serializer=cutwatch_dot_v1_dot_gateway__pb2.ListMachinesRequest.SerializeToString,
                 response_deserializer=cutwatch_dot_v1_dot_gateway__pb2.ListMachinesResponse.FromString,
                 _registered_method=True)
+        self.GetStatus = channel.unary_unary(
+                '/cutwatch.v1.GatewayService/GetStatus',
+                request_serializer=cutwatch_dot_v1_dot_gateway__pb2.GetStatusRequest.SerializeToString,
+                response_deserializer=cutwatch_dot_v1_dot_gateway__pb2.GetStatusResponse.FromString,
+                _registered_method=True)
 
 
 class GatewayServiceServicer:
     """The only service that clients call.
+
+    UNAUTHENTICATED: the token is missing or not valid.
+    PERMISSION_DENIED: the client was not given this machine, or this use of it.
     """
 
     def Monitor(self, request_iterator, context):
@@ -77,7 +88,14 @@ class GatewayServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListMachines(self, request, context):
-        """The machines that may connect, and what each must send.
+        """The machines that the client may use, and what each must send.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetStatus(self, request, context):
+        """What the gateway that takes the call is serving, and with which replicas.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -101,6 +119,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     request_deserializer=cutwatch_dot_v1_dot_gateway__pb2.ListMachinesRequest.FromString,
                     response_serializer=cutwatch_dot_v1_dot_gateway__pb2.ListMachinesResponse.SerializeToString,
             ),
+            'GetStatus': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetStatus,
+                    request_deserializer=cutwatch_dot_v1_dot_gateway__pb2.GetStatusRequest.FromString,
+                    response_serializer=cutwatch_dot_v1_dot_gateway__pb2.GetStatusResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'cutwatch.v1.GatewayService', rpc_method_handlers)
@@ -111,6 +134,9 @@ def add_GatewayServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class GatewayService:
     """The only service that clients call.
+
+    UNAUTHENTICATED: the token is missing or not valid.
+    PERMISSION_DENIED: the client was not given this machine, or this use of it.
     """
 
     @staticmethod
@@ -184,6 +210,33 @@ class GatewayService:
             '/cutwatch.v1.GatewayService/ListMachines',
             cutwatch_dot_v1_dot_gateway__pb2.ListMachinesRequest.SerializeToString,
             cutwatch_dot_v1_dot_gateway__pb2.ListMachinesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetStatus(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cutwatch.v1.GatewayService/GetStatus',
+            cutwatch_dot_v1_dot_gateway__pb2.GetStatusRequest.SerializeToString,
+            cutwatch_dot_v1_dot_gateway__pb2.GetStatusResponse.FromString,
             options,
             channel_credentials,
             insecure,

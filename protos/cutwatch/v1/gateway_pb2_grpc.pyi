@@ -27,7 +27,11 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class GatewayServiceStub:
-    """The only service that clients call."""
+    """The only service that clients call.
+
+    UNAUTHENTICATED: the token is missing or not valid.
+    PERMISSION_DENIED: the client was not given this machine, or this use of it.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -46,11 +50,17 @@ class GatewayServiceStub:
     confirms the subscription. A reader that falls far behind gets RESOURCE_EXHAUSTED.
     """
     ListMachines: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ListMachinesRequest, _gateway_pb2.ListMachinesResponse]
-    """The machines that may connect, and what each must send."""
+    """The machines that the client may use, and what each must send."""
+    GetStatus: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.GetStatusRequest, _gateway_pb2.GetStatusResponse]
+    """What the gateway that takes the call is serving, and with which replicas."""
 
 @_typing.type_check_only
 class GatewayServiceAsyncStub(GatewayServiceStub):
-    """The only service that clients call."""
+    """The only service that clients call.
+
+    UNAUTHENTICATED: the token is missing or not valid.
+    PERMISSION_DENIED: the client was not given this machine, or this use of it.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Monitor: _aio.StreamStreamMultiCallable[_gateway_pb2.MonitorRequest, _gateway_pb2.MonitorResponse]  # type: ignore[assignment]
@@ -66,10 +76,16 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     confirms the subscription. A reader that falls far behind gets RESOURCE_EXHAUSTED.
     """
     ListMachines: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ListMachinesRequest, _gateway_pb2.ListMachinesResponse]  # type: ignore[assignment]
-    """The machines that may connect, and what each must send."""
+    """The machines that the client may use, and what each must send."""
+    GetStatus: _aio.UnaryUnaryMultiCallable[_gateway_pb2.GetStatusRequest, _gateway_pb2.GetStatusResponse]  # type: ignore[assignment]
+    """What the gateway that takes the call is serving, and with which replicas."""
 
 class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The only service that clients call."""
+    """The only service that clients call.
+
+    UNAUTHENTICATED: the token is missing or not valid.
+    PERMISSION_DENIED: the client was not given this machine, or this use of it.
+    """
 
     @_abc_1.abstractmethod
     def Monitor(
@@ -101,6 +117,14 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _gateway_pb2.ListMachinesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.ListMachinesResponse, _abc.Awaitable[_gateway_pb2.ListMachinesResponse]]:
-        """The machines that may connect, and what each must send."""
+        """The machines that the client may use, and what each must send."""
+
+    @_abc_1.abstractmethod
+    def GetStatus(
+        self,
+        request: _gateway_pb2.GetStatusRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.GetStatusResponse, _abc.Awaitable[_gateway_pb2.GetStatusResponse]]:
+        """What the gateway that takes the call is serving, and with which replicas."""
 
 def add_GatewayServiceServicer_to_server(servicer: GatewayServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from cutwatch.v1 import decision_pb2 as cutwatch_dot_v1_dot_decision__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63utwatch/v1/segmentation.proto\x12\x0b\x63utwatch.v1\x1a\x1a\x63utwatch/v1/decision.proto\"7\n\x0eSegmentRequest\x12%\n\x04jobs\x18\x01 \x03(\x0b\x32\x17.cutwatch.v1.SegmentJob\"R\n\x0fSegmentResponse\x12+\n\x07results\x18\x01 \x03(\x0b\x32\x1a.cutwatch.v1.SegmentResult\x12\x12\n\ncompute_us\x18\x02 \x01(\r\"X\n\x0cSegmentState\x12!\n\x05phase\x18\x01 \x01(\x0e\x32\x12.cutwatch.v1.Phase\x12\x15\n\rhops_in_phase\x18\x02 \x01(\x04\x12\x0e\n\x06levels\x18\x03 \x03(\x01\"\x8a\x01\n\nSegmentJob\x12\x0f\n\x07profile\x18\x01 \x01(\t\x12(\n\x05state\x18\x02 \x01(\x0b\x32\x19.cutwatch.v1.SegmentState\x12\x11\n\tfirst_hop\x18\x03 \x01(\x04\x12\x0e\n\x06usable\x18\x04 \x03(\x08\x12\x0f\n\x07samples\x18\x05 \x01(\x0c\x12\r\n\x05\x66lags\x18\x06 \x03(\x08\"l\n\rSegmentResult\x12\r\n\x05\x65rror\x18\x01 \x01(\t\x12(\n\x05state\x18\x02 \x01(\x0b\x32\x19.cutwatch.v1.SegmentState\x12\"\n\x06phases\x18\x03 \x03(\x0e\x32\x12.cutwatch.v1.Phase2_\n\x13SegmentationService\x12H\n\x07Segment\x12\x1b.cutwatch.v1.SegmentRequest\x1a\x1c.cutwatch.v1.SegmentResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63utwatch/v1/segmentation.proto\x12\x0b\x63utwatch.v1\x1a\x1a\x63utwatch/v1/decision.proto\"7\n\x0eSegmentRequest\x12%\n\x04jobs\x18\x01 \x03(\x0b\x32\x17.cutwatch.v1.SegmentJob\"R\n\x0fSegmentResponse\x12+\n\x07results\x18\x01 \x03(\x0b\x32\x1a.cutwatch.v1.SegmentResult\x12\x12\n\ncompute_us\x18\x02 \x01(\r\"X\n\x0cSegmentState\x12!\n\x05phase\x18\x01 \x01(\x0e\x32\x12.cutwatch.v1.Phase\x12\x15\n\rhops_in_phase\x18\x02 \x01(\x04\x12\x0e\n\x06levels\x18\x03 \x03(\x01\"\x8e\x01\n\nSegmentJob\x12\x13\n\x0bsignals_key\x18\x01 \x01(\t\x12(\n\x05state\x18\x02 \x01(\x0b\x32\x19.cutwatch.v1.SegmentState\x12\x11\n\tfirst_hop\x18\x03 \x01(\x04\x12\x0e\n\x06usable\x18\x04 \x03(\x08\x12\x0f\n\x07samples\x18\x05 \x01(\x0c\x12\r\n\x05\x66lags\x18\x06 \x03(\x08\"l\n\rSegmentResult\x12\r\n\x05\x65rror\x18\x01 \x01(\t\x12(\n\x05state\x18\x02 \x01(\x0b\x32\x19.cutwatch.v1.SegmentState\x12\"\n\x06phases\x18\x03 \x03(\x0e\x32\x12.cutwatch.v1.Phase2_\n\x13SegmentationService\x12H\n\x07Segment\x12\x1b.cutwatch.v1.SegmentRequest\x1a\x1c.cutwatch.v1.SegmentResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,9 +39,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SEGMENTSTATE']._serialized_start=216
   _globals['_SEGMENTSTATE']._serialized_end=304
   _globals['_SEGMENTJOB']._serialized_start=307
-  _globals['_SEGMENTJOB']._serialized_end=445
-  _globals['_SEGMENTRESULT']._serialized_start=447
-  _globals['_SEGMENTRESULT']._serialized_end=555
-  _globals['_SEGMENTATIONSERVICE']._serialized_start=557
-  _globals['_SEGMENTATIONSERVICE']._serialized_end=652
+  _globals['_SEGMENTJOB']._serialized_end=449
+  _globals['_SEGMENTRESULT']._serialized_start=451
+  _globals['_SEGMENTRESULT']._serialized_end=559
+  _globals['_SEGMENTATIONSERVICE']._serialized_start=561
+  _globals['_SEGMENTATIONSERVICE']._serialized_end=656
 # @@protoc_insertion_point(module_scope)

@@ -109,14 +109,14 @@ class SegmentJob(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    PROFILE_FIELD_NUMBER: _builtins.int
+    SIGNALS_KEY_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
     FIRST_HOP_FIELD_NUMBER: _builtins.int
     USABLE_FIELD_NUMBER: _builtins.int
     SAMPLES_FIELD_NUMBER: _builtins.int
     FLAGS_FIELD_NUMBER: _builtins.int
-    profile: _builtins.str
-    """The machine's profile."""
+    signals_key: _builtins.str
+    """The key under which the replica holds the profile's signals."""
     first_hop: _builtins.int
     """The first hop."""
     samples: _builtins.bytes
@@ -138,7 +138,7 @@ class SegmentJob(_message.Message):
     def __init__(
         self,
         *,
-        profile: _builtins.str = ...,
+        signals_key: _builtins.str = ...,
         state: Global___SegmentState | None = ...,
         first_hop: _builtins.int = ...,
         usable: _abc.Iterable[_builtins.bool] | None = ...,
@@ -147,7 +147,7 @@ class SegmentJob(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["state", b"state"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["first_hop", b"first_hop", "flags", b"flags", "profile", b"profile", "samples", b"samples", "state", b"state", "usable", b"usable"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["first_hop", b"first_hop", "flags", b"flags", "samples", b"samples", "signals_key", b"signals_key", "state", b"state", "usable", b"usable"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

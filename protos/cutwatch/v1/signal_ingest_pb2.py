@@ -26,7 +26,7 @@ from cutwatch.v1 import decision_pb2 as cutwatch_dot_v1_dot_decision__pb2
 from cutwatch.v1 import signal_pb2 as cutwatch_dot_v1_dot_signal__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x63utwatch/v1/signal_ingest.proto\x12\x0b\x63utwatch.v1\x1a\x1a\x63utwatch/v1/decision.proto\x1a\x18\x63utwatch/v1/signal.proto\"5\n\rIngestRequest\x12$\n\x04jobs\x18\x01 \x03(\x0b\x32\x16.cutwatch.v1.IngestJob\"P\n\x0eIngestResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.cutwatch.v1.IngestResult\x12\x12\n\ncompute_us\x18\x02 \x01(\r\"_\n\tRateState\x12\x10\n\x08received\x18\x01 \x01(\x04\x12)\n\x07waiting\x18\x02 \x03(\x0b\x32\x18.cutwatch.v1.SampleBlock\x12\x15\n\rrecent_blocks\x18\x03 \x03(\x07\"F\n\x0bIngestState\x12\x10\n\x08next_hop\x18\x01 \x01(\x04\x12%\n\x05rates\x18\x02 \x03(\x0b\x32\x16.cutwatch.v1.RateState\"\x92\x01\n\tIngestJob\x12\x0f\n\x07profile\x18\x01 \x01(\t\x12\'\n\x05state\x18\x02 \x01(\x0b\x32\x18.cutwatch.v1.IngestState\x12(\n\x06\x62locks\x18\x03 \x03(\x0b\x32\x18.cutwatch.v1.SampleBlock\x12\x0f\n\x07\x63olumns\x18\x04 \x03(\r\x12\x10\n\x08\x66inished\x18\x05 \x01(\x08\"?\n\x0bSensorFault\x12\x0b\n\x03hop\x18\x01 \x01(\x04\x12#\n\x06reason\x18\x02 \x01(\x0b\x32\x13.cutwatch.v1.Reason\"%\n\x07Refusal\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"\xb6\x01\n\x0cIngestResult\x12\r\n\x05\x65rror\x18\x01 \x01(\t\x12\'\n\x05state\x18\x02 \x01(\x0b\x32\x18.cutwatch.v1.IngestState\x12\x0f\n\x07samples\x18\x03 \x03(\x0c\x12(\n\x06\x66\x61ults\x18\x04 \x03(\x0b\x32\x18.cutwatch.v1.SensorFault\x12\x0c\n\x04more\x18\x05 \x01(\x08\x12%\n\x07refusal\x18\x06 \x01(\x0b\x32\x14.cutwatch.v1.Refusal2\\\n\x13SignalIngestService\x12\x45\n\x06Ingest\x12\x1a.cutwatch.v1.IngestRequest\x1a\x1b.cutwatch.v1.IngestResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x63utwatch/v1/signal_ingest.proto\x12\x0b\x63utwatch.v1\x1a\x1a\x63utwatch/v1/decision.proto\x1a\x18\x63utwatch/v1/signal.proto\"5\n\rIngestRequest\x12$\n\x04jobs\x18\x01 \x03(\x0b\x32\x16.cutwatch.v1.IngestJob\"P\n\x0eIngestResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.cutwatch.v1.IngestResult\x12\x12\n\ncompute_us\x18\x02 \x01(\r\"_\n\tRateState\x12\x10\n\x08received\x18\x01 \x01(\x04\x12)\n\x07waiting\x18\x02 \x03(\x0b\x32\x18.cutwatch.v1.SampleBlock\x12\x15\n\rrecent_blocks\x18\x03 \x03(\x07\"F\n\x0bIngestState\x12\x10\n\x08next_hop\x18\x01 \x01(\x04\x12%\n\x05rates\x18\x02 \x03(\x0b\x32\x16.cutwatch.v1.RateState\"\x96\x01\n\tIngestJob\x12\x13\n\x0bsignals_key\x18\x01 \x01(\t\x12\'\n\x05state\x18\x02 \x01(\x0b\x32\x18.cutwatch.v1.IngestState\x12(\n\x06\x62locks\x18\x03 \x03(\x0b\x32\x18.cutwatch.v1.SampleBlock\x12\x0f\n\x07\x63olumns\x18\x04 \x03(\r\x12\x10\n\x08\x66inished\x18\x05 \x01(\x08\"?\n\x0bSensorFault\x12\x0b\n\x03hop\x18\x01 \x01(\x04\x12#\n\x06reason\x18\x02 \x01(\x0b\x32\x13.cutwatch.v1.Reason\"%\n\x07Refusal\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"\xb6\x01\n\x0cIngestResult\x12\r\n\x05\x65rror\x18\x01 \x01(\t\x12\'\n\x05state\x18\x02 \x01(\x0b\x32\x18.cutwatch.v1.IngestState\x12\x0f\n\x07samples\x18\x03 \x03(\x0c\x12(\n\x06\x66\x61ults\x18\x04 \x03(\x0b\x32\x18.cutwatch.v1.SensorFault\x12\x0c\n\x04more\x18\x05 \x01(\x08\x12%\n\x07refusal\x18\x06 \x01(\x0b\x32\x14.cutwatch.v1.Refusal2\\\n\x13SignalIngestService\x12\x45\n\x06Ingest\x12\x1a.cutwatch.v1.IngestRequest\x1a\x1b.cutwatch.v1.IngestResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,13 +42,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INGESTSTATE']._serialized_start=336
   _globals['_INGESTSTATE']._serialized_end=406
   _globals['_INGESTJOB']._serialized_start=409
-  _globals['_INGESTJOB']._serialized_end=555
-  _globals['_SENSORFAULT']._serialized_start=557
-  _globals['_SENSORFAULT']._serialized_end=620
-  _globals['_REFUSAL']._serialized_start=622
-  _globals['_REFUSAL']._serialized_end=659
-  _globals['_INGESTRESULT']._serialized_start=662
-  _globals['_INGESTRESULT']._serialized_end=844
-  _globals['_SIGNALINGESTSERVICE']._serialized_start=846
-  _globals['_SIGNALINGESTSERVICE']._serialized_end=938
+  _globals['_INGESTJOB']._serialized_end=559
+  _globals['_SENSORFAULT']._serialized_start=561
+  _globals['_SENSORFAULT']._serialized_end=624
+  _globals['_REFUSAL']._serialized_start=626
+  _globals['_REFUSAL']._serialized_end=663
+  _globals['_INGESTRESULT']._serialized_start=666
+  _globals['_INGESTRESULT']._serialized_end=848
+  _globals['_SIGNALINGESTSERVICE']._serialized_start=850
+  _globals['_SIGNALINGESTSERVICE']._serialized_end=942
 # @@protoc_insertion_point(module_scope)

@@ -140,13 +140,13 @@ class IngestJob(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    PROFILE_FIELD_NUMBER: _builtins.int
+    SIGNALS_KEY_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
     BLOCKS_FIELD_NUMBER: _builtins.int
     COLUMNS_FIELD_NUMBER: _builtins.int
     FINISHED_FIELD_NUMBER: _builtins.int
-    profile: _builtins.str
-    """The machine's profile."""
+    signals_key: _builtins.str
+    """The key under which the replica holds the profile's signals."""
     finished: _builtins.bool
     """No more blocks will come, so a rate that trails has a gap."""
     @_builtins.property
@@ -164,7 +164,7 @@ class IngestJob(_message.Message):
     def __init__(
         self,
         *,
-        profile: _builtins.str = ...,
+        signals_key: _builtins.str = ...,
         state: Global___IngestState | None = ...,
         blocks: _abc.Iterable[_signal_pb2.SampleBlock] | None = ...,
         columns: _abc.Iterable[_builtins.int] | None = ...,
@@ -172,7 +172,7 @@ class IngestJob(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["state", b"state"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "columns", b"columns", "finished", b"finished", "profile", b"profile", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "columns", b"columns", "finished", b"finished", "signals_key", b"signals_key", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,15 +1,10 @@
 """What the commands that call a gateway share."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
-from cutwatch.client import AsyncClient, tls_credentials
+from cutwatch.client import AsyncClient
 from cutwatch.recordings.recording import Recording
 from cutwatch.v1.gateway_pb2 import Machine
-
-
-def connect(gateway: str, tls: Path | None) -> AsyncClient:
-    return AsyncClient(gateway, tls_credentials(tls) if tls else None)
 
 
 async def fitter_for(client: AsyncClient, machine: str) -> Callable[[Recording], Recording]:

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from cutwatch.cli import loadtest_view
-from cutwatch.cli.connecting import connect, fitter_for, fitting_machines
+from cutwatch.cli.connecting import fitter_for, fitting_machines
 from cutwatch.cli.printing import print_json, stderr
 from cutwatch.cli.supervisor import INTERRUPTED, run_until_stopped, running_services
 from cutwatch.cli.up import Served
@@ -108,7 +108,7 @@ async def _measure(
 @asynccontextmanager
 async def _connected(target: Target) -> AsyncIterator[tuple[AsyncClient, Usage | None]]:
     if target.gateway:
-        async with connect(target.gateway, target.tls) as client:
+        async with AsyncClient(target.gateway, target.tls) as client:
             yield client, None
         return
     with target.served.file() as config:

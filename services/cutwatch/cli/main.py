@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from cutwatch.cli import data_commands, serving_commands
+from cutwatch.cli import client_commands, credential_commands, data_commands, serving_commands
 
 app = typer.Typer(
     help="Live verdicts on part quality, tool wear and anomalies from CNC sensor signals.",
@@ -15,7 +15,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(serving_commands.app)
+app.add_typer(client_commands.app)
 app.add_typer(data_commands.app)
+app.add_typer(credential_commands.app)
 
 
 def main() -> None:
@@ -26,6 +28,8 @@ def main() -> None:
     except Exception as error:
         from cutwatch.client.errors import CutwatchError
 
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
         if isinstance(error, CutwatchError):
             sys.exit(f"Error: {error}")
         if isinstance(error, OSError) and error.filename:

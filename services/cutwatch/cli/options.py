@@ -6,13 +6,16 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from cutwatch.runtime.addresses import HOST
+
 DEFAULT_PORT = 50051
+DEFAULT_GATEWAY = f"{HOST}:{DEFAULT_PORT}"
 TORCHSERVE_PORT = 7070
 
 Json = Annotated[bool, Option("--json", help="Print results as JSON lines on standard output.")]
 Config = Annotated[
     Path | None,
-    Option(envvar="CUTWATCH_CONFIG", help="Profiles and machines, in YAML. Default: the demo's."),
+    Option(envvar="CUTWATCH_CONFIG", help="The gateway's configuration. Default: the demo's."),
 ]
 Port = Annotated[int, Option(min=0, max=65535, help="The gRPC port on loopback; 0 for any.")]
 MetricsPort = Annotated[
@@ -35,11 +38,18 @@ TorchServePort = Annotated[
     int, Option(min=1, max=65535, help="TorchServe's gRPC port on loopback.")
 ]
 Listen = Annotated[
-    str | None, Option(metavar="HOST:PORT", help="Also serve clients here. Needs --tls.")
+    str | None, Option(metavar="HOST:PORT", help="Serve callers with a certificate. Needs --tls.")
 ]
+TokenPort = Annotated[
+    int | None,
+    Option(min=0, max=65535, help="For the gateway: serve clients with a token, beside --listen."),
+]
+OpsHost = Annotated[str, Option(metavar="HOST", help="Where metrics and --health-port listen.")]
 Tls = Annotated[
-    Path | None, Option(metavar="DIR", help="A folder with ca.crt, tls.crt and tls.key.")
+    Path | None,
+    Option(metavar="DIR", help="A folder of credentials, from `authority` or `issue`."),
 ]
+Gateway = Annotated[str, Option(metavar="ADDR", help="A running gateway.")]
 Models = Annotated[
     list[Path] | None,
     Option("--model", metavar="BUNDLE", help="Use this bundle and its channels. Repeatable."),
@@ -58,7 +68,9 @@ class Serving:
 
     metrics_port: int = 0
     listen: str | None = None
+    token_port: int | None = None
     tls: Path | None = None
+    ops_host: str = HOST
     runtime: RuntimeName = "compiled"
     threads: int = 1
     torchserve_port: int = TORCHSERVE_PORT

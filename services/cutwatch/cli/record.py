@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
 from pathlib import Path
 
-from cutwatch.cli.connecting import connect
 from cutwatch.cli.printing import stderr
 from cutwatch.cli.supervisor import run_until_stopped
+from cutwatch.client import AsyncClient
 from cutwatch.recordings.datasets import LABELS
 from cutwatch.runtime.bundles import check_free
 from cutwatch.runtime.profile import Signals
@@ -27,7 +27,7 @@ def run(
 
     async def record() -> None:
         async with (
-            connect(gateway, tls) as client,
+            AsyncClient(gateway, tls) as client,
             aclosing(client.follow(machine, with_samples=True)) as responses,
         ):
             signals = validated(Signals, json.loads((await anext(responses)).signals_json), gateway)

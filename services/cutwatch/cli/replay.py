@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from cutwatch.cli.connecting import connect, fitter_for, fitting_machines
+from cutwatch.cli.connecting import fitter_for, fitting_machines
 from cutwatch.cli.options import Serving
 from cutwatch.cli.printing import event_text, print_decision, stderr, stdout
 from cutwatch.cli.supervisor import INTERRUPTED, run_until_stopped, running_services
@@ -53,7 +53,7 @@ def run(
     recording = Reader(Job(file, rate_hz=rate_hz)).read(entry)
 
     async def to_gateway(address: str, recording: Recording) -> None:
-        async with connect(address, tls) as client:
+        async with AsyncClient(address, tls) as client:
             name = machine or await _machine_for(client, recording, entry.cell("machine"))
             await _replay(client, name, recording, pace, as_json)
 

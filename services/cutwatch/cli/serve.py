@@ -8,18 +8,18 @@ import signal
 import sys
 import threading
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import uvloop
 
 from cutwatch.cli.options import DEFAULT_PORT, Serving
-from cutwatch.client.tls import read_certificates
-from cutwatch.demo import CONFIG
-from cutwatch.runtime.batches import serve_batches
-from cutwatch.runtime.catalog import ANOMALY, GATEWAY, QUALITY, SERVICES, Service
+from cutwatch.client.credentials import CredentialFolder
+from cutwatch.runtime.addresses import HOST, KUBERNETES, is_loopback, joined, split
+from cutwatch.runtime.catalog import GATEWAY, SERVICES
 from cutwatch.runtime.engines import Runtime
-from cutwatch.runtime.plant import read_plant
-from cutwatch.runtime.server import HOST, Public
+from cutwatch.runtime.replica import Replica
+from cutwatch.runtime.server import Doors
 from cutwatch.runtime.settings import ConfigError
 
 # Above what a batch holds, so that the collector does not walk objects that are about to go.
@@ -27,58 +27,80 @@ YOUNG_OBJECTS = 20_000
 DEFAULT_PORTS = {name: DEFAULT_PORT + place for place, name in enumerate([GATEWAY, *SERVICES])}
 
 
-def run(
-    name: str,
-    config: Path | None,
-    port: int | None,
-    replicas: Sequence[str],
-    serving: Serving,
-    supervised: bool,
-) -> None:
+@dataclass(frozen=True)
+class Alone:
+    """The options that `serve` has and `up` has not."""
+
+    port: int | None
+    replicas: Sequence[str]
+    health_port: int | None
+    drain_s: float
+    torchserve_store: Path | None
+    supervised: bool
+
+
+def run(name: str, config: Path | None, serving: Serving, alone: Alone) -> None:
     if name not in DEFAULT_PORTS:
         raise ConfigError(f"There is no service {name}; choose among {', '.join(DEFAULT_PORTS)}.")
     logging.basicConfig(format=f"%(asctime)s {name} %(levelname)s %(message)s")
-    logging.getLogger("cutwatch").setLevel(logging.WARNING if supervised else logging.INFO)
-    if supervised:
+    logging.getLogger("cutwatch").setLevel(logging.WARNING if alone.supervised else logging.INFO)
+    if alone.supervised:
         threading.Thread(target=_stop_with_supervisor, daemon=True).start()
-    plant = read_plant(config or CONFIG)
-    port = DEFAULT_PORTS[name] if port is None else port
+    doors = _doors(name, serving, alone)
     if name == GATEWAY:
+        from cutwatch.demo import CONFIG
         from cutwatch.gateway.server import serve_gateway
 
-        public = _public(serving)
-        work = serve_gateway(plant, _addresses(replicas), port, serving.metrics_port, public)
-    elif serving.listen or serving.tls:
-        raise ConfigError("--listen and --tls are only for the gateway.")
+        targets = _targets(alone.replicas, doors.links_have_tls, not alone.supervised)
+        work = serve_gateway(config or CONFIG, targets, doors, serving.metrics_port, alone.drain_s)
     else:
-        service = SERVICES[name]
-        runtime = Runtime(serving.runtime, serving.threads, serving.torchserve_port)
-        slow = service.slow or (runtime.name == "torchserve" and service in (QUALITY, ANOMALY))
-        work = serve_batches(service, service.load_handler(plant, runtime), port, slow)
+        port, store = serving.torchserve_port, alone.torchserve_store
+        servicer = SERVICES[name].servicer(Runtime(serving.runtime, serving.threads, port, store))
+        servicer.warm_up()
+        work = Replica(SERVICES[name], servicer).serve(doors, alone.drain_s)
     gc.freeze()  # else each full collection walks every imported module, and stalls a window
     gc.set_threshold(YOUNG_OBJECTS)
     uvloop.run(work)
 
 
-def _public(serving: Serving) -> Public | None:
-    if serving.listen and serving.tls:
-        return Public(serving.listen, read_certificates(serving.tls))
-    if serving.listen or serving.tls:
+def _doors(name: str, serving: Serving, alone: Alone) -> Doors:
+    if bool(serving.listen) != bool(serving.tls):
         raise ConfigError("Give --listen and --tls together: signals leave the host only in TLS.")
-    return None
+    if serving.token_port is not None and not (serving.listen and name == GATEWAY):
+        raise ConfigError("--token-port is only for a gateway with --listen.")
+    try:
+        listen = split(serving.listen) if serving.listen else None
+    except ValueError as error:
+        raise ConfigError(f"--listen {serving.listen} must be like 0.0.0.0:50443.") from error
+    return Doors(
+        port=DEFAULT_PORTS[name] if alone.port is None and not listen else alone.port,
+        listen=listen,
+        token_port=serving.token_port,
+        tls=CredentialFolder(serving.tls) if serving.tls else None,
+        links_have_tls=bool(serving.tls) and not alone.supervised,
+        ops_host=serving.ops_host,
+        health_port=alone.health_port,
+    )
 
 
-def _addresses(replicas: Sequence[str]) -> dict[Service, list[str]]:
-    given: dict[str, list[str]] = {name: [] for name in SERVICES}
-    for replica in dict.fromkeys(replicas):
-        name, _, address = replica.partition("=")
-        host, _, port = address.rpartition(":")
-        if name not in given or not port.isdecimal():
-            raise ConfigError(f"--replica {replica} must be like cnn-quality={HOST}:50054.")
-        if host not in (HOST, "localhost"):
-            raise ConfigError(f"--replica {replica} must be on {HOST}, since links have no TLS.")
-        given[name].append(address)
-    return {SERVICES[name]: given[name] or [f"{HOST}:{DEFAULT_PORTS[name]}"] for name in given}
+def _targets(replicas: Sequence[str], has_tls: bool, use_defaults: bool) -> dict[str, list[str]]:
+    """A service that is not named is looked for on loopback, at its default port."""
+    targets: dict[str, list[str]] = {name: [] for name in DEFAULT_PORTS}
+    for replica in replicas:
+        name, _, target = replica.replace("=localhost:", f"={HOST}:").partition("=")
+        try:
+            host = "" if target.startswith(KUBERNETES) else split(target)[0]
+            targets[name].append(target)
+        except (KeyError, ValueError) as error:
+            example = f"cnn-quality={HOST}:50054"
+            raise ConfigError(f"--replica {replica} must be like {example}.") from error
+        if not (has_tls or is_loopback(host)):
+            raise ConfigError(
+                f"--replica {replica} needs --listen and --tls, or must be on {HOST}."
+            )
+    for name in SERVICES if use_defaults else ():
+        targets[name] = targets[name] or [joined(HOST, DEFAULT_PORTS[name])]
+    return targets
 
 
 def _stop_with_supervisor() -> None:

@@ -16,9 +16,9 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from cutwatch.cli.options import Serving
 from cutwatch.cli.printing import stderr
 from cutwatch.client.errors import CutwatchError
+from cutwatch.runtime.addresses import HOST, joined
 from cutwatch.runtime.catalog import GATEWAY, SERVICES, services_used_by
 from cutwatch.runtime.plant import read_plant
-from cutwatch.runtime.server import HOST
 
 START_WAIT_S = 120
 STOP_WAIT_S = 5
@@ -74,27 +74,26 @@ async def running_services(
     config: Path, port: int = 0, serving: Serving = DEFAULTS, only_used: bool = False
 ) -> AsyncIterator[Running]:
     """Enters once every service is healthy."""
-    plant = read_plant(config)  # so that a mistake is reported once, not by all seven
-    names = [service.name for service in services_used_by(plant)] if only_used else list(SERVICES)
+    profiles = read_plant(config).profiles.values()  # a mistake is reported before anything starts
+    names = [s.name for s in services_used_by(profiles)] if only_used else list(SERVICES)
     port, metrics_port, *inner_ports = _claim_ports([port, serving.metrics_port, *[0] * len(names)])
     ports = {GATEWAY: port, **dict(zip(names, inner_ports, strict=True))}
     addresses = {name: f"{HOST}:{number}" for name, number in ports.items()}
-    own = dict.fromkeys(names, replace(serving, listen=None, tls=None).arguments())
+    own = dict.fromkeys(names, replace(serving, listen=None, token_port=None, tls=None).arguments())
     own[GATEWAY] = replace(serving, metrics_port=metrics_port).arguments()
     own[GATEWAY] += [f"--replica={name}={addresses[name]}" for name in names]
+    own[GATEWAY].append(f"--config={config}")
     children: list[_Child] = []
     keepers: list[asyncio.Task[None]] = []
     try:
         for name, number in ports.items():
-            child = _Child(
-                name, ["--supervised", f"--config={config}", f"--port={number}", *own[name]]
-            )
+            child = _Child(name, ["--supervised", "--drain=0", f"--port={number}", *own[name]])
             await child.start()
             children.append(child)
         await _wait_until_serving(children, addresses)
         keepers = [asyncio.create_task(child.keep_running()) for child in children]
         pids = {child.name: child.process.pid for child in children}
-        yield Running(addresses, pids, f"http://{HOST}:{metrics_port}/metrics")
+        yield Running(addresses, pids, f"http://{joined(serving.ops_host, metrics_port)}/metrics")
     finally:
         for keeper in keepers:
             keeper.cancel()

@@ -9,7 +9,20 @@ from numpy.typing import NDArray
 
 from cutwatch.client.packing import Samples
 from cutwatch.runtime.bundles import Bundle, QualityManifest
-from cutwatch.runtime.dense import ROWS, Layer, aligned, compiled, layer, multiply, rectified
+from cutwatch.runtime.dense import (
+    ANY_LAYER,
+    ANY_ROW,
+    ANY_SAMPLES,
+    ANY_TABLE,
+    ROWS,
+    Layer,
+    aligned,
+    compile_for,
+    compiled,
+    layer,
+    multiply,
+    rectified,
+)
 from cutwatch.runtime.engines import Windows
 
 CACHE_BYTES = 128 * 2**20
@@ -85,6 +98,15 @@ class CompiledCnn:
         if len(self._memories) * memory.nbytes > CACHE_BYTES:
             self._memories.popitem(last=False)
         return memory
+
+
+ENGINE = CompiledCnn
+
+
+def warm_up() -> None:
+    trunk = Trunk(ANY_LAYER, ANY_LAYER, ANY_ROW, ANY_ROW, ANY_ROW, ANY_TABLE, 0, 0, 0, 0)
+    compile_for(_convolve, ANY_SAMPLES, ANY_ROW, trunk, ANY_ROW, ANY_ROW)
+    compile_for(_classify, ANY_TABLE, ANY_LAYER, ANY_LAYER, np.array([0]), ANY_TABLE)
 
 
 def _by_instant(weights: Samples, bias: Samples) -> Layer:

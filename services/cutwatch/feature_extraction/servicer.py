@@ -3,11 +3,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from cutwatch.client.packing import unpack
-from cutwatch.feature_extraction.features import extract, extract_frames
-from cutwatch.runtime.bundles import FEATURE_VERSION
-from cutwatch.runtime.catalog import Handler
-from cutwatch.runtime.engines import Runtime
-from cutwatch.runtime.plant import Plant
+from cutwatch.feature_extraction.features import NAMES, extract, extract_frames
+from cutwatch.runtime.bundles import FEATURE_VERSION, Bundle, WearManifest
+from cutwatch.runtime.servicer import Servicer
 from cutwatch.v1.feature_extraction_pb2 import ExtractJob, ExtractResult
 
 
@@ -22,13 +20,17 @@ def _extract(job: ExtractJob) -> ExtractResult:
     return result
 
 
-def make_handler(plant: Plant, runtime: Runtime) -> Handler:
-    # Compile what the bundles need now, so that no cut waits for it.
-    for profile in plant.profiles.values():
-        for names in profile.wear.manifest.features if profile.wear else []:
-            extract(np.sin(np.arange(100)), 1, names)
+class FeatureServicer(Servicer[None]):
+    def warm_up(self) -> None:
+        extract(np.sin(np.arange(100, dtype=np.float32)), 1)
 
-    def handle(jobs: Sequence[ExtractJob]) -> list[ExtractResult]:
+    def load(self, supply: Bundle[WearManifest]) -> None:
+        """Each job names its features, so a bundle is only checked."""
+        if unknown := set().union(*supply.manifest.features) - set(NAMES):
+            raise ValueError(f"there is no feature {min(unknown)}")
+
+    def handle(self, jobs: Sequence[ExtractJob]) -> list[ExtractResult]:
         return [_extract(job) for job in jobs]
 
-    return handle
+
+SERVICER = FeatureServicer

@@ -6,8 +6,10 @@ import grpc
 
 from cutwatch.gateway.errors import StreamError
 from cutwatch.runtime.calls import Backends, Call
-from cutwatch.runtime.catalog import Service
+from cutwatch.runtime.catalog import FEATURES, WEAR, Service
 from cutwatch.v1 import decision_pb2 as pb
+from cutwatch.v1.feature_extraction_pb2 import ExtractJob
+from cutwatch.v1.tool_wear_classifier_pb2 import JudgeWearJob
 
 MAX_US = 2**32 - 1
 BYTES_PER_WEIGHT = 2**17
@@ -17,6 +19,10 @@ class Caller:
     def __init__(self, backends: Backends, machine: str, live: bool) -> None:
         self._backends, self.machine = backends, machine
         self.live = live
+
+    def patient(self) -> "Caller":
+        """One whose jobs wait behind all live ones."""
+        return Caller(self._backends, self.machine, live=False)
 
     def submit(
         self,
@@ -31,6 +37,16 @@ class Caller:
         call.behind = behind and self.live
         self._backends[service].submit(call)
         return call
+
+    async def judge_wear(self, job: ExtractJob, version: str, calls: list[Call]) -> None:
+        """Adds to `calls`, of which the last then has the verdict or the failure."""
+        weight = 1 + sum(len(channel.samples) for channel in job.channels) // BYTES_PER_WEIGHT
+        calls.append(features := self.submit(FEATURES, job, weight))
+        await features.done
+        if not features.failure:
+            wear_job = JudgeWearJob(bundle_version=version, features=features.result.values)
+            calls.append(self.submit(WEAR, wear_job))
+            await calls[-1].done
 
     async def finish(self, *calls: Call) -> None:
         """A replay never goes without a service: it breaks, and its client resumes it."""

@@ -7,7 +7,7 @@ from cutwatch.gateway.quality import QualityReader
 from cutwatch.gateway.reasons import distinct, status_of
 from cutwatch.gateway.state import SharedState
 from cutwatch.runtime.bundles import NOT_CUTTING
-from cutwatch.runtime.plant import LoadedProfile
+from cutwatch.runtime.loaded import LoadedProfile
 from cutwatch.runtime.profile import AlwaysRule
 from cutwatch.v1 import decision_pb2 as pb
 from cutwatch.v1.checkpoint_pb2 import Checkpoint
@@ -48,6 +48,15 @@ class CutTracker:
     @property
     def _is_open(self) -> bool:
         return self._state.now.HasField("cut")
+
+    def take_over(self) -> None:
+        """The open cut's quality sums go on under another bundle only if it has their classes."""
+        state, classes = self._state.now, self._quality.classes_checksum if self._quality else 0
+        if classes != state.quality_classes and self._is_open:
+            state.cut.ClearField("quality_sums")
+            state.cut.quality_windows = 0
+            state.cut.report.incomplete |= bool(classes)
+        state.quality_classes = classes
 
     def follow(self, decision: pb.Decision) -> None:
         """Open, extend or end the cut by a hop's phase."""

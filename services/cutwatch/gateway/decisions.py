@@ -16,7 +16,7 @@ from cutwatch.gateway.state import SharedState
 from cutwatch.gateway.timeline import Mark
 from cutwatch.gateway.tools import Tools
 from cutwatch.runtime.calls import Call
-from cutwatch.runtime.plant import LoadedProfile
+from cutwatch.runtime.loaded import LoadedProfile
 from cutwatch.v1 import decision_pb2 as pb
 
 STALE = pb.Reason(code=pb.REASON_CODE_LATE, text="the window was too old to judge when it came")

@@ -10,7 +10,7 @@ from cutwatch.gateway.history import History
 from cutwatch.gateway.intake import Ingested
 from cutwatch.runtime.calls import Call
 from cutwatch.runtime.catalog import ANOMALY, QUALITY, Service
-from cutwatch.runtime.plant import LoadedProfile
+from cutwatch.runtime.loaded import LoadedProfile
 from cutwatch.v1 import decision_pb2 as pb
 
 MAX_RUN_HOPS = 8
@@ -34,11 +34,19 @@ class Dispatcher:
     def __init__(
         self, profile: LoadedProfile, feeds: Feeds, history: History, caller: Caller, next_hop: int
     ) -> None:
-        self._feeds, self._history, self._caller, self._next_hop = feeds, history, caller, next_hop
+        self._history, self._caller, self._next_hop = history, caller, next_hop
         self._hop_ns = profile.layout.hop_ms * 10**6
-        self._allowed_ns = profile.settings.deadline_ms * 10**6
+        self.use(profile, feeds)
         self._run_hops = max(1, min(MAX_RUN_HOPS, MAX_RUN_BYTES // profile.layout.hop_bytes))
         self._paced_ns = 0
+
+    def can_use(self, feeds: Feeds) -> bool:
+        """Whether the history reaches back as far as other windows would."""
+        filled = self._next_hop >= max(self._feeds.first_hop, feeds.first_hop)
+        return filled and self._history.first_hop <= max(0, self._next_hop - feeds.reach_hops)
+
+    def use(self, profile: LoadedProfile, feeds: Feeds) -> None:
+        self._feeds, self._allowed_ns = feeds, profile.settings.deadline_ms * 10**6
 
     def runs(self, source: Ingested) -> Iterator[Run]:
         """Hops before the checkpoint of a resumed stream only refill its history."""

@@ -10,6 +10,11 @@ class StreamError(CutwatchError):
     def __init__(self, text: str, code: grpc.StatusCode = grpc.StatusCode.INVALID_ARGUMENT) -> None:
         super().__init__(text)
         self.code = code
+        self.is_resumable = code == grpc.StatusCode.UNAVAILABLE
+
+
+def suspension() -> StreamError:
+    return StreamError("The call is suspended; call again to resume.", grpc.StatusCode.UNAVAILABLE)
 
 
 def check_label(what: str, text: str) -> None:

@@ -8,7 +8,7 @@ from cutwatch.gateway.history import History
 from cutwatch.runtime import limits
 from cutwatch.runtime.bundles import Bundle, NetworkManifest, WearManifest
 from cutwatch.runtime.layout import Layout
-from cutwatch.runtime.plant import LoadedProfile
+from cutwatch.runtime.loaded import LoadedProfile
 from cutwatch.runtime.profile import FlagRule, rule_channel
 from cutwatch.v1 import decision_pb2 as pb
 from cutwatch.v1.batch_pb2 import WindowJob
@@ -65,7 +65,7 @@ class NetworkFeed:
 
 class SegmentationFeed:
     def __init__(self, profile: LoadedProfile) -> None:
-        self._profile = profile.name
+        self._key = profile.signals_key
         self._by_flag = isinstance(profile.settings.segmentation, FlagRule)
         channel = rule_channel(profile.settings.segmentation)
         self._place = profile.layout.place(channel) if channel else None
@@ -83,7 +83,7 @@ class SegmentationFeed:
     def job(
         self, history: History, hops: range, contexts: Sequence[Context], state: SegmentState
     ) -> SegmentJob:
-        job = SegmentJob(profile=self._profile, first_hop=hops.start)
+        job = SegmentJob(signals_key=self._key, first_hop=hops.start)
         job.state.CopyFrom(state)
         for hop, context in zip(hops, contexts, strict=True):
             job.usable.append(not self.obstacles(history, hop, context))
@@ -124,6 +124,9 @@ class Feeds:
         networks = [feed for feed in (self.quality, self.anomaly) if feed]
         # Decisions begin once the longest window has filled.
         self.first_hop = max((feed.first_hop for feed in networks), default=0)
+        networks += [
+            NetworkFeed(b, layout) for kind, b in profile.shadows.items() if kind != "wear"
+        ]
         self.reach_hops = max([self.segmentation.reach_hops, *(f.reach_hops for f in networks)])
         self.block_hops = block_hops(layout, profile.settings.block_s)
 

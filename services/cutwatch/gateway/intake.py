@@ -9,13 +9,13 @@ import grpc
 
 from cutwatch.client.packing import SAMPLE_BYTES
 from cutwatch.gateway.caller import BYTES_PER_WEIGHT, Caller, require_replica
-from cutwatch.gateway.errors import StreamError, check_label
+from cutwatch.gateway.errors import StreamError, check_label, suspension
 from cutwatch.gateway.history import History
 from cutwatch.gateway.timeline import Timeline
 from cutwatch.runtime import limits
 from cutwatch.runtime.calls import Call
 from cutwatch.runtime.catalog import INGEST
-from cutwatch.runtime.plant import LoadedProfile
+from cutwatch.runtime.loaded import LoadedProfile
 from cutwatch.v1.checkpoint_pb2 import Checkpoint
 from cutwatch.v1.signal_ingest_pb2 import IngestJob, IngestState
 from cutwatch.v1.signal_pb2 import Chunk, SampleBlock
@@ -53,7 +53,7 @@ class Intake:
         timeline: Timeline,
         caller: Caller,
     ) -> None:
-        self._profile, self._layout, self._columns = profile.name, profile.layout, columns
+        self.signals_key, self._layout, self._columns = profile.signals_key, profile.layout, columns
         self._history, self._timeline, self._caller = history, timeline, caller
         self._resumed_hop = state.next_hop
         self._clock_set = state.origin_ns != 0
@@ -73,6 +73,10 @@ class Intake:
         else:
             await self._queue.put(None)
 
+    async def suspend_when(self, suspended: asyncio.Event) -> None:
+        await suspended.wait()
+        await self._queue.put(suspension())
+
     async def hops(self) -> AsyncIterator[Ingested]:
         """Every whole hop. Bad input raises only once the hops before it are out."""
         latest = Arrival(Chunk(), time.monotonic_ns())
@@ -91,13 +95,16 @@ class Intake:
                 due = False
                 async for ingested in self._ingest(latest, finished=False):
                     yield ingested
-        async for ingested in self._ingest(latest, finished=True):
+        finished = not (refusal and refusal.is_resumable)
+        async for ingested in self._ingest(latest, finished):
             yield ingested
         if refusal:
             raise refusal
 
     def _can_gather_more(self, chunk: Chunk) -> bool:
-        if self._caller.live or chunk.traceparent:
+        fastest = self._layout.fastest
+        is_resent = fastest.hop_of(self._expected[fastest.index]) < self._resumed_hop
+        if (self._caller.live and not is_resent) or chunk.traceparent:
             return False
         return not self._queue.empty() and self._held_bytes < REPLAY_JOB_BYTES
 
@@ -169,7 +176,7 @@ class Intake:
         refusal = None
         more = True
         while more:
-            job = IngestJob(profile=self._profile, columns=self._columns, finished=finished)
+            job = IngestJob(signals_key=self.signals_key, columns=self._columns, finished=finished)
             job.state.CopyFrom(self._state)
             for block in self._held:
                 job.blocks.add().CopyFrom(block)

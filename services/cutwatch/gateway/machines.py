@@ -1,17 +1,19 @@
 """What outlasts a stream: who owns each live machine, its tools, and its subscribers."""
 
 import asyncio
+import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import grpc
 
-from cutwatch.gateway.errors import StreamError, check_name
+from cutwatch.gateway.errors import StreamError
 from cutwatch.gateway.tools import Tools
+from cutwatch.gateway.visits import Visit
 from cutwatch.runtime import limits
-from cutwatch.runtime.plant import LoadedProfile, Plant
 from cutwatch.v1 import decision_pb2 as pb
+from cutwatch.v1.checkpoint_pb2 import Checkpoint
 from cutwatch.v1.gateway_pb2 import HopSamples, SubscribeResponse
 
 SUBSCRIBER_BACKLOG = 1024  # responses: about 100 s of a machine
@@ -50,27 +52,40 @@ class Machine:
     def __init__(self, name: str) -> None:
         self.name = name
         self.tools: Tools | None = None
+        self.acked = ("", 0)
+        """The stream and the hop of the last checkpoint given out."""
         self._stream_id = ""
-        self._owner: asyncio.Task[None] | None = None
+        self._owner: Visit | None = None
+        self._opened_ns = 0
         self._fenced: deque[str] = deque(maxlen=REMEMBERED_STREAMS)
         self._subscriptions: set[Subscription] = set()
 
-    def claim(self, stream_id: str, owner: asyncio.Task[None]) -> None:
-        """Cancels the stream that had the machine. One that was fenced cannot come back."""
-        if stream_id in self._fenced:
-            raise self.fenced_error()
-        if self._stream_id not in ("", stream_id):
+    def tools_for(self, state: Checkpoint) -> Tools | None:
+        """Ours, unless the stream has come further at another gateway."""
+        stream_id, hop = self.acked
+        is_ours = stream_id == state.stream_id and hop >= state.next_hop
+        return self.tools if is_ours or not state.next_hop else None
+
+    def claim(self, stream_id: str, since_ns: int, owner: Visit) -> None:
+        """Ends the stream that had the machine. An older one cannot come back.
+
+        `since_ns` is when a resumed stream first opened, perhaps at another gateway. Else it is 0.
+        """
+        is_other = self._stream_id not in ("", stream_id)
+        if stream_id in self._fenced or (is_other and 0 < since_ns < self._opened_ns):
+            raise self._fenced_error()
+        if is_other:
             self._fenced.append(self._stream_id)
         if self._owner:
-            self._owner.cancel()
+            self._owner.end(self._fenced_error())
         self._stream_id, self._owner = stream_id, owner
-        owner.add_done_callback(self._release)
+        self._opened_ns = since_ns or time.time_ns()
 
-    def _release(self, owner: asyncio.Task[None]) -> None:
+    def release(self, owner: Visit) -> None:
         if self._owner is owner:
             self._owner = None
 
-    def fenced_error(self) -> StreamError:
+    def _fenced_error(self) -> StreamError:
         return StreamError(f"A newer stream has taken {self.name}.", grpc.StatusCode.ABORTED)
 
     def publish(self, outputs: Sequence[pb.Output]) -> None:
@@ -98,23 +113,20 @@ class Machine:
 
 
 class Machines:
-    def __init__(self, plant: Plant) -> None:
-        self._plant = plant
+    def __init__(self) -> None:
         self._machines: dict[str, Machine] = {}
         self._streams = 0
 
-    def profile_of(self, name: str) -> LoadedProfile:
-        check_name("machine's name", name)
-        if profile := self._plant.profile_of(name):
-            return profile
-        raise StreamError(
-            f"Unknown machine {name}; add it under `machines` in the gateway's configuration.",
-            grpc.StatusCode.NOT_FOUND,
-        )
+    @property
+    def names(self) -> Iterable[str]:
+        return self._machines
+
+    def forget(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._machines.pop(name, None)
 
     def get(self, name: str) -> Machine:
         if name not in self._machines:
-            self.profile_of(name)
             if len(self._machines) >= limits.MAX_MACHINES:
                 raise _too_many(limits.MAX_MACHINES, "machines")
             self._machines[name] = Machine(name)

@@ -20,6 +20,9 @@ class Metrics:
         self._cut = histogram("cut.duration", "Feature extraction and wear for one cut")
         self._queue = histogram("stage.queue", "The longest wait of a job in a batch")
         self._compute = histogram("stage.compute", "A service's work on the batch")
+        self.shadow = meter.create_counter(
+            "cutwatch.shadow.comparisons", "", "Hops and cuts that a candidate bundle was given"
+        )
 
     def record(self, passage: Passage, profile: str, mode: str) -> None:
         verdict = passage.verdict

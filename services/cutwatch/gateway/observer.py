@@ -21,16 +21,26 @@ class Passage:
 
 
 class Observer(Protocol):
+    profile: str
+    """The name that it reports under."""
+
     def before_sending(self, passage: Passage) -> None:
         """May give the verdict a trace id."""
 
     def after_sending(self, passages: Sequence[Passage]) -> None:
         """The costly part, which no decision waits for."""
 
+    def count_shadow(self, kind: str, version: str, outcome: str) -> None: ...
+
 
 class NoObserver:
+    profile = ""
+
     def before_sending(self, passage: Passage) -> None:
         pass
 
     def after_sending(self, passages: Sequence[Passage]) -> None:
+        pass
+
+    def count_shadow(self, kind: str, version: str, outcome: str) -> None:
         pass

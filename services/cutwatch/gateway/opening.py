@@ -1,11 +1,13 @@
 """Checks a stream's first message against the machine's profile."""
 
+import time
+
 import grpc
 from google.protobuf.message import DecodeError
 
 from cutwatch.gateway.errors import StreamError, check_label, check_name
 from cutwatch.runtime.layout import same_rate
-from cutwatch.runtime.plant import LoadedProfile
+from cutwatch.runtime.loaded import LoadedProfile
 from cutwatch.v1 import gateway_pb2, signal_pb2
 from cutwatch.v1.checkpoint_pb2 import Checkpoint
 
@@ -68,12 +70,9 @@ def columns_of(channels: list[signal_pb2.Channel], profile: LoadedProfile) -> li
 
 
 def starting_state(opening: gateway_pb2.Open, profile: LoadedProfile) -> Checkpoint:
-    quality_version = profile.quality.version if profile.quality else ""
     key = (opening.machine, opening.stream_id, profile.layout.hop_ms)
     if not opening.checkpoint:
-        return Checkpoint(
-            machine=key[0], stream_id=key[1], hop_ms=key[2], quality_version=quality_version
-        )
+        return Checkpoint(machine=key[0], stream_id=key[1], hop_ms=key[2], opened_ns=time.time_ns())
     try:
         state = Checkpoint.FromString(opening.checkpoint)
     except DecodeError as error:
@@ -83,8 +82,4 @@ def starting_state(opening: gateway_pb2.Open, profile: LoadedProfile) -> Checkpo
             "The checkpoint is for another machine, stream or hop length; open a new stream.",
             grpc.StatusCode.FAILED_PRECONDITION,
         )
-    if state.quality_version != quality_version and state.HasField("cut"):
-        state.cut.ClearField("quality_sums")
-        state.cut.quality_windows = 0
-    state.quality_version = quality_version
     return state

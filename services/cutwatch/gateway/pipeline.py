@@ -2,30 +2,28 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
-
-import grpc
 
 from cutwatch.gateway import opening as opening_checks
 from cutwatch.gateway.caller import MAX_US, Caller, add_stages
 from cutwatch.gateway.cuts import oldest_needed_hop
-from cutwatch.gateway.decisions import Decider
 from cutwatch.gateway.dispatch import Dispatcher, Run
 from cutwatch.gateway.errors import StreamError
 from cutwatch.gateway.feeds import Feeds
 from cutwatch.gateway.history import History
 from cutwatch.gateway.intake import Intake
+from cutwatch.gateway.judges import Judges
 from cutwatch.gateway.machines import Machine
 from cutwatch.gateway.observer import Observer, Passage
 from cutwatch.gateway.state import SharedState
 from cutwatch.gateway.timeline import Mark, Timeline
 from cutwatch.gateway.tools import Tools
-from cutwatch.gateway.wear import WearJudge
 from cutwatch.runtime import limits
 from cutwatch.runtime.calls import Backends, Call
 from cutwatch.runtime.catalog import SEGMENTATION
-from cutwatch.runtime.plant import LoadedProfile
+from cutwatch.runtime.loaded import LoadedProfile
 from cutwatch.v1 import decision_pb2 as pb
 from cutwatch.v1.checkpoint_pb2 import Checkpoint
 from cutwatch.v1.gateway_pb2 import STREAM_MODE_LIVE, Ack, HopSamples, MonitorResponse, Open, Opened
@@ -52,31 +50,37 @@ class Pipeline:
         observer: Observer,
         machine: Machine | None = None,
     ) -> None:
-        """A live stream has a `machine`, whose tools count over those of the checkpoint."""
+        """A live stream has a `machine`."""
         opening_checks.check_opening(opening)
         channels = opening_checks.client_channels(opening, profile)
         state = opening_checks.starting_state(opening, profile)
         self._state = SharedState(state)
         self._layout = layout = profile.layout
-        self._feeds = feeds = Feeds(profile)
         self._observer = observer
         self._live = opening.mode == STREAM_MODE_LIVE
         self._caller = caller = Caller(backends, opening.machine, self._live)
         self._machine = machine
-        self.tools = (machine and machine.tools) or Tools(Checkpoint(tools=state.tools).tools)
+        self.resumed_since_ns = state.opened_ns if opening.checkpoint else 0
+        known = machine.tools_for(state) if machine else None
+        self.tools = known or Tools(Checkpoint(tools=state.tools).tools)
         state.ClearField("tools")
+        feeds = Feeds(profile)
         self._history = history = History(layout, oldest_needed_hop(state, feeds))
         self._timeline = Timeline()
         columns = opening_checks.columns_of(channels, profile)
         self._intake = Intake(profile, columns, state, history, self._timeline, caller)
         self._dispatcher = Dispatcher(profile, feeds, history, caller, state.next_hop)
-        self._decider = Decider(
-            profile, feeds, self._state, history, self.tools, opening.duration_s > 0
+        parts = (self._state, history, self.tools, caller, observer, opening.duration_s > 0)
+        self._judges_for: Callable[[LoadedProfile], Judges] = lambda profile: Judges(
+            profile, *parts
         )
-        self._wear = WearJudge(feeds.wear, self._state, history, self.tools, caller)
+        # The one that decides comes first, and after it those that wait for their turn.
+        self._judges = deque([self._judges_for(profile)])
+        self._dispatching = self._reporting = self._judges[0]
+        self._judges[0].decider.cuts.take_over()
         self._end_hop = layout.fastest.hop_of(round(opening.duration_s * layout.fastest.rate_hz))
         self._acked_hop, self._ack_hops = state.next_hop, layout.hops(ACK_EVERY_S)
-        self._runs: asyncio.Queue[Run | StreamError | None] = asyncio.Queue(
+        self._runs: asyncio.Queue[Run | Judges | StreamError | None] = asyncio.Queue(
             LIVE_RUNS_AHEAD if self._live else REPLAY_RUNS_AHEAD
         )
         self._reporter: asyncio.Task[None] | None = None
@@ -88,15 +92,31 @@ class Pipeline:
             max_chunk_bytes=limits.MAX_CHUNK_BYTES,
         )
 
-    async def run(self, chunks: AsyncIterator[Chunk], send: Send) -> None:
+    @property
+    def profile(self) -> LoadedProfile:
+        return self._judges[-1].profile
+
+    @property
+    def profiles_in_use(self) -> list[LoadedProfile]:
+        return [judges.profile for judges in (*self._judges, self._reporting)]
+
+    def change_to(self, profile: LoadedProfile) -> None:
+        """From the first hop whose windows the history holds. It must take the same chunks."""
+        while self._judges[-1] is not self._dispatching:
+            self._judges.pop()
+        self._judges.append(self._judges_for(profile))
+
+    async def run(self, chunks: AsyncIterator[Chunk], send: Send, suspended: asyncio.Event) -> None:
         """Returns when the chunks have ended and all is sent. Cancelling it sends no more."""
         self._send_now, self._sending = send, asyncio.Lock()
         try:
             async with asyncio.TaskGroup() as self._tasks:
                 reader = self._tasks.create_task(self._intake.read(chunks))
+                suspender = self._tasks.create_task(self._intake.suspend_when(suspended))
                 self._tasks.create_task(self._dispatch())
                 await self._decide()
                 reader.cancel()
+                suspender.cancel()
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
@@ -105,21 +125,37 @@ class Pipeline:
             async for ingested in self._intake.hops():
                 for run in self._dispatcher.runs(ingested):
                     await self._runs.put(run)
+                newest = self._judges[-1]
+                if newest is not self._dispatching and self._dispatcher.can_use(newest.feeds):
+                    self._dispatcher.use(newest.profile, newest.feeds)
+                    self._dispatching, self._intake.signals_key = newest, newest.profile.signals_key
+                    await self._runs.put(newest)
         except StreamError as error:
             await self._runs.put(error)
         else:
             await self._runs.put(None)
 
     async def _decide(self) -> None:
-        while isinstance(item := await self._runs.get(), Run):
-            await self._decide_run(item)
-        if item is None or item.code != grpc.StatusCode.UNAVAILABLE:  # else it will be resumed
+        while isinstance(item := await self._runs.get(), Run | Judges):
+            if isinstance(item, Run):
+                await self._decide_run(item)
+            else:
+                self._judges.popleft()
+                item.decider.cuts.take_over()
+                self._observer.profile = item.profile.name
+                if self._reporter is None or self._reporter.done():
+                    self._reporting = item
+        if item and item.is_resumable:
+            self._acknowledge((response := MonitorResponse()).ack)
+            await self._send(response, [])
+        else:
             await self._wind_up()
         if item:
             raise item
 
     async def _decide_run(self, run: Run) -> None:
-        state = self._state.now
+        state, judges = self._state.now, self._judges[0]
+        decider = judges.decider
         marks = [self._timeline.take(hop) for hop in run.hops]
         segmentation = self._segment(run, marks)
         calls = [call for call in (segmentation, run.quality, run.anomaly) if call]
@@ -132,21 +168,23 @@ class Pipeline:
         for hop, mark in zip(run.hops, marks, strict=True):
             queued = len(state.pending)
             if mark:
-                self._decider.apply(mark)
+                decider.apply(mark)
             if self._machine:
                 self._machine.publish_samples(partial(self._samples_of, hop, mark))
-            delivered = hop >= self._feeds.first_hop
+            delivered = hop >= judges.feeds.first_hop
             decision = response.outputs.add().decision if delivered else pb.Decision()
-            draft = self._decider.draft(decision, hop, run, segmentation)
+            draft = decider.draft(decision, hop, run, segmentation)
             if hop + 1 == self._end_hop:
-                self._decider.cuts.close_with_stream()
+                decider.cuts.close_with_stream()
             if draft.alarm:
                 response.outputs.add(alarm=draft.alarm)
             eventful |= bool(draft.alarm) or len(state.pending) > queued
             # A replay waits, so that each verdict takes effect at the same hop every time.
             while state.pending and not self._live:
-                passages.append(await self._wear.report_oldest(response.outputs.add().cut_report))
-            self._decider.finish(draft)
+                passages.append(await judges.wear.report_oldest(response.outputs.add().cut_report))
+            decider.finish(draft)
+            if judges.shadow:
+                judges.shadow.compare_hop(decision)
             if delivered:
                 passages.append(self._timed(decision, run, calls))
         state.next_hop = run.hops.stop
@@ -171,7 +209,7 @@ class Pipeline:
             context = mark.context if mark and mark.context is not None else context
             contexts.append(context)
         state = self._state.now.segmentation
-        job = self._feeds.segmentation.job(self._history, run.hops, contexts, state)
+        job = self._judges[0].feeds.segmentation.job(self._history, run.hops, contexts, state)
         deadline_ns = max(run.deadline_ns, time.monotonic_ns() + SEGMENTATION_GRACE_NS)
         return self._caller.submit(SEGMENTATION, job, 1, deadline_ns)
 
@@ -185,7 +223,9 @@ class Pipeline:
     def _acknowledge(self, ack: Ack) -> None:
         state = self._state.now
         self._acked_hop = state.next_hop
-        self._history.forget_before(oldest_needed_hop(state, self._feeds))
+        if self._machine:
+            self._machine.acked = state.stream_id, state.next_hop
+        self._history.forget_before(min(oldest_needed_hop(state, j.feeds) for j in self._judges))
         for group in self._layout.groups:
             start, end = group.start(self._history.first_hop), group.edge(state.next_hop)
             ack.needed.add(rate_hz=group.rate_hz, start=start, end=end)
@@ -196,15 +236,18 @@ class Pipeline:
     async def _report_cuts(self) -> None:
         while self._state.now.pending:
             response = MonitorResponse()
-            passage = await self._wear.report_oldest(response.outputs.add().cut_report)
+            self._reporting = judges = self._judges[0]
+            passage = await judges.wear.report_oldest(response.outputs.add().cut_report)
             await self._send(response, [passage])
+        self._reporting = self._judges[0]
 
     async def _wind_up(self) -> None:
         if self._history.end_hop < self._state.now.next_hop:
             return  # resumed, but its samples never came again
-        self._decider.cuts.close_with_stream()
+        decider = self._judges[0].decider
+        decider.cuts.close_with_stream()
         for mark in self._timeline.take_rest():
-            self._decider.apply(mark)
+            decider.apply(mark)
         if self._reporter:
             await self._reporter
         await self._report_cuts()

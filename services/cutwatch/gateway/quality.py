@@ -1,5 +1,7 @@
 """From the CNN's probabilities to a verdict."""
 
+import zlib
+
 from cutwatch.runtime.bundles import NOT_CUTTING, REJECTED, Bundle, QualityManifest
 from cutwatch.v1 import decision_pb2 as pb
 
@@ -13,6 +15,7 @@ class QualityReader:
             accepted = {*accept.get(head.name, set(head.classes) - {*REJECTED}), NOT_CUTTING}
             columns = slice(start, start := start + len(head.classes))
             self._heads.append((head.name, head.classes, columns, accepted))
+        self.classes_checksum = zlib.crc32(repr([head[:2] for head in self._heads]).encode())
 
     def describe(self, verdict: pb.QualityVerdict, row: list[float], idle: bool) -> list[pb.Reason]:
         """Fills in `verdict`, and returns the profile's objections to it.

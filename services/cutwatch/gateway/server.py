@@ -3,76 +3,77 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from functools import partial
+from pathlib import Path
 
+from cutwatch.gateway import gauges
+from cutwatch.gateway.access import Doorman
 from cutwatch.gateway.metrics import Metrics
-from cutwatch.gateway.observer import Passage
+from cutwatch.gateway.peers import Peers
+from cutwatch.gateway.reloading import Reloader
 from cutwatch.gateway.servicer import GatewayServicer
-from cutwatch.gateway.tracing import NO_PARENT, Choice, Tracing, parent_of
+from cutwatch.gateway.site import Site
+from cutwatch.gateway.stream_observer import StreamObserver
+from cutwatch.gateway.tracing import Tracing
 from cutwatch.runtime import limits, telemetry
-from cutwatch.runtime.catalog import ANOMALY, GATEWAY, INGEST, QUALITY, Service, services_used_by
-from cutwatch.runtime.plant import Plant
-from cutwatch.runtime.replicas import Replicas
-from cutwatch.runtime.server import Listener, Public
+from cutwatch.runtime.catalog import ANOMALY, GATEWAY, INGEST, QUALITY, SERVICES
+from cutwatch.runtime.dialing import dialer
+from cutwatch.runtime.discovery import discover
+from cutwatch.runtime.replicas import REPLICA_WAIT_S, Replicas
+from cutwatch.runtime.server import Doors, Listener
 from cutwatch.v1 import gateway_pb2, gateway_pb2_grpc
 
 FULL_NAME = gateway_pb2.DESCRIPTOR.services_by_name["GatewayService"].full_name
-
-
-class StreamObserver:
-    """Telemetry for one stream."""
-
-    def __init__(
-        self, metrics: Metrics, tracing: Tracing | None, profile: str, live: bool, traceparent: str
-    ) -> None:
-        self._metrics, self._tracing, self._profile = metrics, tracing, profile
-        self._mode = "live" if live else "replay"
-        # A call lasts for days, so only its first window joins its trace. The rest link to it.
-        self._call = self._next_parent = parent_of(traceparent)
-        self._chosen: list[Choice] = []
-
-    def before_sending(self, passage: Passage) -> None:
-        if self._tracing:
-            parent = parent_of(passage.traceparent) if passage.traceparent else self._next_parent
-            self._next_parent = NO_PARENT
-            if choice := self._tracing.choose(passage, parent):
-                self._chosen.append(choice)
-
-    def after_sending(self, passages: Sequence[Passage]) -> None:
-        for passage in passages:
-            self._metrics.record(passage, self._profile, self._mode)
-        while self._tracing and self._chosen:
-            self._tracing.write(self._chosen.pop(), self._call)
+# Shares of the time for draining.
+UNLISTING_SHARE, MOVING_SHARE = 0.15, 0.5
 
 
 async def serve_gateway(
-    plant: Plant,
-    addresses: Mapping[Service, Sequence[str]],
-    port: int,
+    config: Path,
+    targets: Mapping[str, Sequence[str]],
+    doors: Doors,
     metrics_port: int,
-    public: Public | None,
+    drain_s: float,
 ) -> None:
-    listener = Listener(GATEWAY, FULL_NAME, port, limits.MAX_CHUNK_BYTES)
-    if public:
-        listener.add_public(public)
-    meters, processors = telemetry.meter_provider(metrics_port), telemetry.span_processors()
+    """`targets` says where to find each service, and other gateways."""
+    link_tls = doors.tls if doors.links_have_tls else None
+    backends = {s: Replicas(s, dialer(s.name, link_tls)) for s in SERVICES.values()}
+    backends[INGEST].paced_by = [backends[QUALITY], backends[ANOMALY]]
+    reloader = Reloader(config, backends)
+    doorman = Doorman(doors.tls, takes_tokens=doors.token_port is not None)
+    listener = Listener(GATEWAY, FULL_NAME, doors, limits.MAX_CHUNK_BYTES)
+    site = Site(reloader, backends, Peers(listener.presence, dialer(GATEWAY, link_tls)))
+
+    meters = telemetry.meter_provider(doors.ops_host, metrics_port)
+    meter, processors = meters.get_meter("cutwatch"), telemetry.span_processors()
+    gauges.observe(meter, site, doorman, doors.tls)
     tracing = Tracing(telemetry.gateway_resource(), telemetry.sampler(), processors)
-    observer_for = partial(
-        StreamObserver, Metrics(meters.get_meter("cutwatch")), tracing if processors else None
-    )
-    backends = {
-        service: Replicas(service, addresses[service]) for service in services_used_by(plant)
-    }
-    backends[INGEST].paced_by = [backends[s] for s in (QUALITY, ANOMALY) if s in backends]
-    servicer = GatewayServicer(plant, backends, observer_for)
+    observer_for = partial(StreamObserver, Metrics(meter), tracing if processors else None)
+    servicer = GatewayServicer(site, doorman, observer_for)
     gateway_pb2_grpc.add_GatewayServiceServicer_to_server(servicer, listener.server)  # type: ignore[arg-type]
 
-    async def all_reached() -> None:
-        for replicas in backends.values():
-            await replicas.reached.wait()
+    async def start() -> None:
+        asyncio.get_running_loop().call_later(REPLICA_WAIT_S, servicer.started.set)
+        await reloader.until_served()
+        servicer.started.set()
+
+    async def drain() -> None:
+        # A load balancer sends new calls for a while after our health has failed.
+        await asyncio.sleep(UNLISTING_SHARE * drain_s)
+        listener.presence.leaving.set()
+        refusing = asyncio.create_task(listener.server.stop(drain_s + 1))
+        await site.visits.suspend_all(MOVING_SHARE * drain_s)
+        refusing.cancel()
+
+    async def keep_up() -> None:
+        async with asyncio.TaskGroup() as tasks:
+            members = {s.name: replicas.set_addresses for s, replicas in backends.items()}
+            for name, take in (members | {GATEWAY: site.peers.set_addresses}).items():
+                tasks.create_task(discover(targets.get(name, ()), partial(take, tasks=tasks)))
+            tasks.create_task(reloader.follow(site.apply_plant))
+            tasks.create_task(site.keep_up())
 
     async with asyncio.TaskGroup() as tasks:
-        links = [tasks.create_task(replicas.run()) for replicas in backends.values()]
-        await listener.serve(all_reached)
-        for link in links:
-            link.cancel()
+        upkeep = tasks.create_task(keep_up())
+        await listener.serve(drain, drain_s, start)
+        upkeep.cancel()
     telemetry.flush([meters.shutdown, *(processor.shutdown for processor in processors)])

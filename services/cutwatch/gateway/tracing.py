@@ -21,6 +21,7 @@ from cutwatch.runtime.calls import Call
 from cutwatch.v1 import decision_pb2 as pb
 
 NO_PARENT = Context()
+MAX_TRACERS = 256
 
 
 def parent_of(traceparent: str) -> Context:
@@ -108,6 +109,8 @@ class Tracing:
     def _tracer_of(self, call: Call) -> trace.Tracer:
         key = f"{call.service.name}@{call.replica}"
         if key not in self._replicas:
+            if len(self._replicas) >= MAX_TRACERS:  # pods come and go
+                self._replicas.clear()
             identity = Resource({"service.name": call.service.name, "service.instance.id": key})
             self._replicas[key] = self._new_tracer(self._resource.merge(identity))
         return self._replicas[key]

@@ -2,18 +2,18 @@
 
 import time
 
-from cutwatch.gateway.caller import BYTES_PER_WEIGHT, Caller, add_stages
+from cutwatch.gateway.caller import Caller, add_stages
+from cutwatch.gateway.cuts import INCOMPLETE
 from cutwatch.gateway.feeds import WearFeed
 from cutwatch.gateway.history import History
 from cutwatch.gateway.observer import Passage
 from cutwatch.gateway.reasons import conclude
+from cutwatch.gateway.shadow import Shadow
 from cutwatch.gateway.state import SharedState
 from cutwatch.gateway.tools import Tools, worn
 from cutwatch.runtime.calls import Call
-from cutwatch.runtime.catalog import FEATURES, WEAR
 from cutwatch.v1 import decision_pb2 as pb
 from cutwatch.v1.checkpoint_pb2 import PendingCut
-from cutwatch.v1.tool_wear_classifier_pb2 import JudgeWearJob
 
 # Live, older cuts go unjudged beyond this, which bounds the samples kept for them.
 MAX_PENDING_CUTS = 32
@@ -29,9 +29,10 @@ class WearJudge:
         history: History,
         tools: Tools,
         caller: Caller,
+        shadow: Shadow | None,
     ) -> None:
         self._feed, self._state, self._history = feed, state, history
-        self._tools, self._caller = tools, caller
+        self._tools, self._caller, self._shadow = tools, caller, shadow
 
     async def report_oldest(self, report: pb.CutReport) -> Passage:
         """Fill in `report`. The cut stays in the checkpoint until then, to outlive a break."""
@@ -60,6 +61,8 @@ class WearJudge:
             return [*self._history.faults(start, end, feed.channels), pending.obstacle]
         if end - start < feed.min_hops:
             return [TOO_SHORT]
+        if start < self._history.first_hop:  # the cut began under a profile that kept less
+            return [INCOMPLETE]
         if len(self._state.now.pending) > MAX_PENDING_CUTS:
             return [BACKLOG]
         return self._history.faults(start, end, feed.channels)
@@ -67,16 +70,12 @@ class WearJudge:
     async def _judge(
         self, feed: WearFeed, pending: PendingCut, report: pb.CutReport, calls: list[Call]
     ) -> list[pb.Reason]:
-        job = feed.job(self._history, range(pending.wear_from_hop, report.end_hop))
-        weight = 1 + sum(len(channel.samples) for channel in job.channels) // BYTES_PER_WEIGHT
-        calls.append(features := self._caller.submit(FEATURES, job, weight))
-        await self._caller.finish(features)
-        if features.failure:
-            return [features.failure]
-        wear_job = JudgeWearJob(bundle_version=feed.version, features=features.result.values)
-        calls.append(wear := self._caller.submit(WEAR, wear_job))
-        await self._caller.finish(wear)
-        if wear.failure:
-            return [wear.failure]
-        report.wear.CopyFrom(wear.result.verdict)
+        hops = range(pending.wear_from_hop, report.end_hop)
+        await self._caller.judge_wear(feed.job(self._history, hops), feed.version, calls)
+        await self._caller.finish(*calls)
+        if failure := calls[-1].failure:
+            return [failure]
+        report.wear.CopyFrom(calls[-1].result.verdict)
+        if self._shadow:
+            self._shadow.compare_cut(hops, report.wear)
         return []

@@ -7,7 +7,19 @@ from numpy.typing import NDArray
 
 from cutwatch.client.packing import Samples
 from cutwatch.runtime.bundles import AnomalyManifest, Bundle
-from cutwatch.runtime.dense import ROWS, Layer, aligned, compiled, layer, multiply, rectified
+from cutwatch.runtime.dense import (
+    ANY_LAYER,
+    ANY_ROW,
+    ANY_SAMPLES,
+    ROWS,
+    Layer,
+    aligned,
+    compile_for,
+    compiled,
+    layer,
+    multiply,
+    rectified,
+)
 from cutwatch.runtime.engines import Windows
 
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
@@ -46,6 +58,14 @@ class CompiledLstm:
 
     def __call__(self, windows: Windows) -> Samples:
         return _score(windows.samples, np.array(windows.starts), self._window, self._weights)
+
+
+ENGINE = CompiledLstm
+
+
+def warm_up() -> None:
+    weights = Weights(ANY_LAYER, ANY_LAYER, ANY_LAYER, ANY_LAYER, ANY_ROW, ANY_ROW, 0.0, False)
+    compile_for(_score, ANY_SAMPLES, np.array([0]), 0, weights)
 
 
 def _gates(tensors: dict[str, Samples], name: str) -> Layer:

@@ -1,24 +1,15 @@
 from collections.abc import Sequence
 
-from cutwatch.runtime.bundles import AnomalyManifest, Bundle
-from cutwatch.runtime.catalog import Handler
-from cutwatch.runtime.engines import Engine, Runtime
-from cutwatch.runtime.network import Networks
-from cutwatch.runtime.plant import Plant
+from cutwatch.runtime.network import NetworkServicer
 from cutwatch.v1.batch_pb2 import WindowJob
 from cutwatch.v1.roughlstm_anomaly_pb2 import JudgeAnomalyResult
 
 
-def _compiled(bundle: Bundle[AnomalyManifest]) -> Engine:
-    from cutwatch.roughlstm_anomaly.compiled import CompiledLstm  # brings Numba
+class AnomalyServicer(NetworkServicer):
+    compiled_module = "cutwatch.roughlstm_anomaly.compiled"
 
-    return CompiledLstm(bundle)
+    def handle(self, jobs: Sequence[WindowJob]) -> list[JudgeAnomalyResult]:
+        return [JudgeAnomalyResult(scores=hops) for hops in self.judge(jobs)]
 
 
-def make_handler(plant: Plant, runtime: Runtime) -> Handler:
-    networks = Networks((p.anomaly for p in plant.profiles.values()), runtime, _compiled)
-
-    def handle(jobs: Sequence[WindowJob]) -> list[JudgeAnomalyResult]:
-        return [JudgeAnomalyResult(scores=hops) for hops in networks.judge(jobs)]
-
-    return handle
+SERVICER = AnomalyServicer

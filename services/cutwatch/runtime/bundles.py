@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -21,6 +21,7 @@ FORMAT_VERSION = 1
 FEATURE_VERSION = 1
 MANIFEST = "manifest.json"
 TENSORS = "model.safetensors"
+BUNDLE_FILES = (MANIFEST, "model.onnx", TENSORS)
 OUT_OF_RANGE = "out_of_range"
 NOT_CUTTING = "not_cutting"
 REJECTED = (OUT_OF_RANGE, "bad")  # quality classes that a profile must accept by name
@@ -128,50 +129,52 @@ class Bundle(Generic[ManifestT]):
     version: str
     """A hash of the manifest, which holds the hash of the weights."""
 
+    files: Mapping[str, bytes] = field(repr=False)
+    """The manifest and the weights. They are kept, since the folder may be overwritten."""
+
     def read_weights(self) -> bytes:
-        return self._checked(self.manifest.weights, self.manifest.weights_sha256).read_bytes()
+        return self.files[self.manifest.weights]
 
     def read_tensors(self) -> dict[str, Samples]:
-        return safetensors.numpy.load_file(self._checked(TENSORS, self.manifest.tensors_sha256))
-
-    def check_files(self) -> None:
-        self._checked(self.manifest.weights, self.manifest.weights_sha256)
-        if self.manifest.tensors_sha256:
-            self._checked(TENSORS, self.manifest.tensors_sha256)
+        return safetensors.numpy.load(self.files[TENSORS])
 
     def check_fit(self, tensors_fit: bool) -> None:
         """Compiled code checks no bounds, so an edited manifest must not reach it."""
         if not tensors_fit:
             raise ConfigError(f"The weights of {self.path} do not fit its manifest; copy it again.")
 
-    def _checked(self, name: str, sha256: str) -> Path:
-        file = self.path / name
-        try:
-            with file.open("rb") as content:
-                digest = hashlib.file_digest(content, "sha256").hexdigest()
-        except OSError as error:
-            raise ConfigError(f"Cannot read {file}: {error.strerror}.") from error
-        if digest != sha256:
-            raise ConfigError(f"{file} does not match its checksum; copy the bundle again.")
-        return file
-
 
 def read_bundle(path: Path) -> Bundle[Any]:
-    file = path / MANIFEST
+    def read(name: str) -> bytes:
+        try:
+            return (path / name).read_bytes()
+        except OSError as error:
+            raise ConfigError(f"{path} is not a bundle: {name}: {error.strerror}.") from error
+
+    return parse_bundle(path, read)
+
+
+def parse_bundle(path: Path, read: Callable[[str], bytes]) -> Bundle[Any]:
+    files = {MANIFEST: read(MANIFEST)}
     try:
-        content = json.loads(file.read_bytes())
+        content = json.loads(files[MANIFEST])
         version, model = content["format_version"], KINDS.get(content["kind"])
-    except OSError as error:
-        raise ConfigError(f"{path} is not a bundle: {MANIFEST}: {error.strerror}.") from error
     except (ValueError, KeyError, TypeError) as error:
-        raise ConfigError(f"{file} is damaged; copy the bundle again.") from error
+        raise ConfigError(f"{path / MANIFEST} is damaged; copy the bundle again.") from error
     features = content.get("feature_version", FEATURE_VERSION)
     if version != FORMAT_VERSION or features != FEATURE_VERSION or model is None:
         raise ConfigError(f"{path} was written by a newer Cutwatch; upgrade to read it.")
-    digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-    bundle = Bundle(path, validated(model, content, file), digest[:12])
-    bundle.check_files()
-    return bundle
+    manifest = validated(model, content, path / MANIFEST)
+    checksums = {TENSORS: manifest.tensors_sha256} if manifest.tensors_sha256 else {}
+    for name, sha256 in (checksums | {manifest.weights: manifest.weights_sha256}).items():
+        files[name] = read(name)
+        if hashlib.sha256(files[name]).hexdigest() != sha256:
+            raise ConfigError(f"{path / name} does not match its checksum; copy the bundle again.")
+    return Bundle(path, manifest, version_of(json.dumps(content, sort_keys=True)), files)
+
+
+def version_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def check_free(path: Path) -> None:

@@ -3,12 +3,14 @@
 import asyncio
 import time
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, Protocol
 
 from cutwatch.runtime.batches import answer
-from cutwatch.runtime.catalog import Handler, Service
+from cutwatch.runtime.catalog import Service
 from cutwatch.runtime.engines import Runtime
-from cutwatch.runtime.plant import Plant
+from cutwatch.runtime.loaded import LoadedProfile
+from cutwatch.runtime.servicer import Servicer
 from cutwatch.v1 import decision_pb2 as pb
 
 
@@ -62,12 +64,17 @@ Backends = Mapping[Service, Backend]
 class InProcess:
     """A service as a plain function, for judging recordings with the very code that serves."""
 
-    def __init__(self, service: Service, plant: Plant, runtime: Runtime) -> None:
-        self._service, self._plant, self._runtime = service, plant, runtime
-        self._handler: Handler | None = None
+    def __init__(self, service: Service, profile: LoadedProfile, runtime: Runtime) -> None:
+        self._service, self._profile, self._runtime = service, profile, runtime
+
+    @cached_property
+    def _servicer(self) -> Servicer[Any]:
+        servicer = self._service.servicer(self._runtime)
+        for key, supply in self._service.supplies([self._profile]).items():
+            servicer.loaded[key] = servicer.load(supply)
+        return servicer
 
     def submit(self, call: Call) -> None:
-        self._handler = self._handler or self._service.load_handler(self._plant, self._runtime)
-        call.sent_ns = time.monotonic_ns()
-        response = answer(self._service, self._handler, [call.job])
+        handler, call.sent_ns = self._servicer.handle, time.monotonic_ns()
+        response = answer(self._service, handler, [call.job])
         call.settle(response.results[0], response.compute_us, 1, time.monotonic_ns())

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import njit, typeof, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from cutwatch.client.packing import Samples
+from cutwatch.client.packing import Samples, unpack
 
 # A tile of sums fills half of the vector registers.
 ROWS = 8
@@ -117,3 +117,13 @@ def _define_tile(
 
 
 _tile: Any = intrinsic(prefer_literal=True)(_define_tile)
+
+
+def compile_for(function: Any, *examples: object) -> None:
+    """Compiles for arguments of these types, so that a replica's first bundle need not wait."""
+    function.compile(tuple(map(typeof, examples)))
+
+
+ANY_ROW, ANY_TABLE = np.zeros(1, np.float32), np.zeros((1, 1), np.float32)
+ANY_SAMPLES = unpack(b"", 1)  # read-only, which Numba takes as another type
+ANY_LAYER = layer(ANY_TABLE, ANY_ROW)

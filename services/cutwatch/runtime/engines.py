@@ -37,6 +37,8 @@ class Runtime:
     name: Literal["compiled", "onnx", "torchserve"] = "compiled"
     threads: int = 1
     torchserve_port: int = 0
+    torchserve_store: Path | None = None
+    """TorchServe's model store, if bundles are to be added to it as they come."""
 
 
 DEFAULT_RUNTIME = Runtime()
@@ -57,7 +59,7 @@ def open_engine(
     if runtime.name == "torchserve":
         from cutwatch.runtime.torchserve.remote import RemoteGraph
 
-        run = RemoteGraph(bundle, runtime.torchserve_port).run
+        run = RemoteGraph(bundle, runtime).run
     else:
         from cutwatch.runtime.graph import Graph
 

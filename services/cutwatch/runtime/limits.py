@@ -9,6 +9,7 @@ MAX_LABEL_CHARS = 256
 MAX_GAP_S = 3600  # each hop of a gap still gets its decision
 MAX_RATE_SKEW_S = 2  # how long a hop waits for the samples of a rate that trails
 MAX_BLOCK_BYTES = 256 * 2**20  # samples that a stream keeps for one wear verdict
+MAX_BATCH_BYTES = 2 * MAX_BLOCK_BYTES  # between services; it also bounds a bundle
 MAX_STREAMS = 4096
 MAX_MACHINES = 16384
 MAX_TOOLS = 512  # for each machine

@@ -1,18 +1,16 @@
-"""One self-batching stream to one replica."""
+"""One self-batching stream to one replica, for as long as one connection lasts."""
 
 import asyncio
 import contextlib
 import time
 from collections import deque
-from collections.abc import Sequence
 from typing import Any, Protocol
 
-import grpc
-
-from cutwatch.runtime.batches import MAX_BATCH_BYTES
 from cutwatch.runtime.calls import Call
 from cutwatch.runtime.catalog import Service
-from cutwatch.runtime.server import CHANNEL_OPTIONS
+from cutwatch.runtime.dialing import read_from, start_call
+from cutwatch.runtime.redialing import Connection
+from cutwatch.runtime.stock import Stock
 from cutwatch.v1 import decision_pb2 as pb
 
 URGENT_BATCH_WEIGHT = 64
@@ -20,18 +18,7 @@ URGENT_BATCH_WEIGHT = 64
 PATIENT_BATCH_WEIGHT = 8
 REPLY_TIMEOUT_S = 30
 SLOW_REPLY_TIMEOUT_S = 900
-RECONNECT_PAUSE_S = 0.05
 MIN_TIMER_S = 0.001
-BREAKS = (grpc.RpcError, grpc.aio.BaseError, asyncio.InvalidStateError, EOFError, TimeoutError)
-LINK_OPTIONS = [
-    *CHANNEL_OPTIONS,
-    ("grpc.max_receive_message_length", MAX_BATCH_BYTES),
-    # A frozen replica keeps its socket open, so only a ping finds it out.
-    ("grpc.keepalive_time_ms", 1000),
-    ("grpc.keepalive_timeout_ms", 3000),
-    ("grpc.http2.ping_timeout_ms", 3000),
-    ("grpc.http2.max_pings_without_data", 0),
-]
 
 
 class Owner(Protocol):
@@ -40,9 +27,7 @@ class Owner(Protocol):
 
     def pace_ns(self) -> int: ...
 
-    def link_up(self, link: "Link") -> None: ...
-
-    def link_down(self, link: "Link", orphans: Sequence[Call]) -> None: ...
+    def link_changed(self) -> None: ...
 
 
 class Link:
@@ -50,6 +35,9 @@ class Link:
 
     def __init__(self, owner: Owner, address: str) -> None:
         self.address = address
+        self.stock = Stock(owner.link_changed)
+        self.leaving = self._closing = False
+        self.jobs = 0
         self._owner = owner
         self._service = owner.service
         self._timeout_s = SLOW_REPLY_TIMEOUT_S if self._service.slow else REPLY_TIMEOUT_S
@@ -86,34 +74,40 @@ class Link:
         if waiting := [call.deadline_ns for call in calls if not call.done.done()]:
             self._expire_at(min(waiting))
 
-    async def run(self) -> None:
-        async with grpc.aio.insecure_channel(self.address, LINK_OPTIONS) as channel:
-            method: Any = channel.stream_stream(
-                f"/{self._service.full_name}/{self._service.method_name}",
-                self._service.request_type.SerializeToString,
-                self._service.response_type.FromString,
-            )
-            while True:
-                await channel.channel_ready()
-                stream = method()
-                try:
-                    await self._pump(stream)
-                except BREAKS:
-                    orphans = [*self._in_flight, *self._urgent, *self._patient]
-                    self._in_flight, self._urgent, self._patient = [], deque(), deque()
-                    self._owner.link_down(self, orphans)
-                finally:
-                    stream.cancel()
-                await asyncio.sleep(RECONNECT_PAUSE_S)
+    def close_when_idle(self, closing: bool) -> None:
+        self._closing = closing
+        self._wake.set()
+
+    def unanswered(self) -> list[Call]:
+        calls = [*self._in_flight, *self._urgent, *self._patient]
+        self._in_flight, self._urgent, self._patient = [], deque(), deque()
+        return calls
+
+    async def run(self, connection: Connection) -> None:
+        """Returns once it has been closed and has no work left. A break raises."""
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                keeper = tasks.create_task(self.stock.keep(connection.channel))
+                watcher = tasks.create_task(self._await_departure(connection))
+                await self._pump(start_call(connection.channel, self._service.method))
+                keeper.cancel()
+                watcher.cancel()
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    async def _await_departure(self, connection: Connection) -> None:
+        await connection.attendance.departure()
+        self.leaving = True
+        self._owner.link_changed()
 
     async def _pump(self, stream: Any) -> None:
         stream.add_done_callback(lambda _: self._wake.set())
-        await self._exchange(stream)  # an empty batch shows that the right service is there
-        self._owner.link_up(self)
         while not stream.done():
             self._in_flight = await self._next_batch()
             if self._in_flight:
                 await self._exchange(stream)
+            elif self._closing:
+                return
             else:
                 self._wake.clear()
                 await self._wake.wait()
@@ -143,11 +137,11 @@ class Link:
             request.jobs.add().CopyFrom(call.job)  # `extend` would encode and decode it
         async with asyncio.timeout(self._timeout_s):
             await stream.write(request)
-            response = await stream.read()
-        if response is grpc.aio.EOF or len(response.results) != len(batch):
+            response = await read_from(stream)
+        if len(response.results) != len(batch):
             raise EOFError
         compute_us, now_ns = response.compute_us, time.monotonic_ns()
-        if batch and batch[0].urgent:
+        if batch[0].urgent:
             self._owner.round_trip_ns = now_ns - sent_ns
         for call, result in zip(batch, response.results[:], strict=True):
             call.settle(result, compute_us, len(batch), now_ns)
@@ -155,6 +149,7 @@ class Link:
             if call.result is not None:
                 call.leads_batch = True
                 break
+        self.jobs += len(batch)
         self._in_flight = []
 
 

@@ -1,19 +1,17 @@
 """Runs a service's networks over the hops of many streams at once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from importlib import import_module
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
 from cutwatch.client.packing import SAMPLE_BYTES, pack, unpack
 from cutwatch.runtime.bundles import Bundle, NetworkManifest
-from cutwatch.runtime.engines import Engine, Runtime, Windows, open_engine
+from cutwatch.runtime.engines import Engine, Windows, open_engine
+from cutwatch.runtime.servicer import Servicer
 from cutwatch.v1.batch_pb2 import WindowJob
-
-ManifestT = TypeVar("ManifestT", bound=NetworkManifest)
 
 
 class Network:
@@ -56,20 +54,26 @@ class Network:
         return [packed[start * size : end * size] for start, end in pairwise(job_bounds)]
 
 
-class Networks:
-    """The networks of one service, by bundle version."""
+class NetworkServicer(Servicer[Network]):
+    """cnn-quality and roughlstm-anomaly differ only in their compiled form and their results."""
 
-    def __init__(
-        self,
-        bundles: Iterable[Bundle[ManifestT] | None],
-        runtime: Runtime,
-        compiled: Callable[[Bundle[ManifestT]], Engine],
-    ) -> None:
-        self._networks: dict[str, Network] = {}
-        for bundle in bundles:
-            if bundle and bundle.version not in self._networks:
-                engine = open_engine(bundle, runtime, partial(compiled, bundle))
-                self._networks[bundle.version] = Network(bundle.manifest, engine)
+    compiled_module: str
+    """It has `ENGINE` and `warm_up`, and brings Numba, so it is imported only if it is used."""
+
+    @property
+    def waits(self) -> bool:
+        return self.runtime.name == "torchserve"
+
+    def warm_up(self) -> None:
+        if self.runtime.name == "compiled":
+            import_module(self.compiled_module).warm_up()
+
+    def load(self, supply: Bundle[NetworkManifest]) -> Network:
+        def compiled() -> Engine:
+            engine: Engine = import_module(self.compiled_module).ENGINE(supply)
+            return engine
+
+        return Network(supply.manifest, open_engine(supply, self.runtime, compiled))
 
     def judge(self, jobs: Sequence[WindowJob]) -> list[bytes]:
         places = defaultdict(list)
@@ -77,8 +81,6 @@ class Networks:
             places[job.bundle_version].append(place)
         results: dict[int, bytes] = {}
         for version, its_places in places.items():
-            if version not in self._networks:
-                raise LookupError(f"this replica has no bundle {version}")
-            judged = self._networks[version].judge([jobs[place] for place in its_places])
+            judged = self.loaded[version].judge([jobs[place] for place in its_places])
             results.update(zip(its_places, judged, strict=True))
         return [results[place] for place in range(len(jobs))]

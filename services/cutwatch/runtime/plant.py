@@ -1,157 +1,91 @@
-"""The machines, their profiles and the bundles that judge them, checked against each other."""
+"""The configuration file: machines, their profiles, and the clients that may use them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import model_validator
 
-from cutwatch.runtime import limits
+from cutwatch.demo import CONFIG as DEMO_CONFIG
 from cutwatch.runtime.bundles import (
-    AnomalyManifest,
     Bundle,
-    Head,
-    Manifest,
-    NetworkManifest,
-    QualityManifest,
-    WearManifest,
     read_bundle,
 )
-from cutwatch.runtime.layout import Layout, same_rate
-from cutwatch.runtime.profile import Channel, Label, Profile, rule_channel
-from cutwatch.runtime.settings import ConfigError, Settings, read_yaml
+from cutwatch.runtime.loaded import LoadedProfile, check_fit, load_profile
+from cutwatch.runtime.profile import BundlePaths, Label, Profile
+from cutwatch.runtime.rights import ClientName, Rights
+from cutwatch.runtime.settings import ConfigError, Settings, parse_yaml, read_file
+
+BundleReader = Callable[[Path], Bundle[Any]]
 
 
 class PlantFile(Settings):
-    profiles: dict[Label, Profile] = Field(min_length=1)
-    machines: dict[Label, Label] = Field(min_length=1)
-    """Each machine's profile. A name may hold `*`; an exact name wins, then the first match."""
+    profiles: dict[Label, Profile] = {}
+    machines: dict[Label, Label] = {}
+    """Each machine's profile. A name may hold `*`; the match that says most wins."""
+    clients: dict[ClientName, Rights] = {}
+    """Who may call the gateway from another host."""
+    demo: bool = False
+    """Also serve the demo's simulated machines."""
 
-
-@dataclass(frozen=True)
-class LoadedProfile:
-    name: str
-    settings: Profile
-    layout: Layout
-    quality: Bundle[QualityManifest] | None
-    anomaly: Bundle[AnomalyManifest] | None
-    wear: Bundle[WearManifest] | None
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not (self.machines or self.demo):
+            raise ValueError("name at least one machine under `machines`")
+        return self
 
 
 @dataclass(frozen=True)
 class Plant:
     profiles: dict[str, LoadedProfile]
     machines: dict[str, str]
+    clients: dict[str, Rights]
+    file_sha256: str
 
     def profile_of(self, machine: str) -> LoadedProfile | None:
         if machine in self.machines:
             return self.profiles[self.machines[machine]]
-        for pattern, profile in self.machines.items():
-            if fnmatchcase(machine, pattern):
-                return self.profiles[profile]
-        return None
+        # Not the first match, since Helm sorts the keys of a map.
+        matches = [pattern for pattern in self.machines if fnmatchcase(machine, pattern)]
+        best = max(
+            matches, key=lambda pattern: (len(pattern.replace("*", "")), pattern), default=""
+        )
+        return self.profiles[self.machines[best]] if best else None
 
 
-def read_plant(path: Path) -> Plant:
-    file = read_yaml(PlantFile, path)
-    for machine, profile in file.machines.items():
-        if profile not in file.profiles:
+def read_plant(path: Path, read: BundleReader = read_bundle) -> Plant:
+    text = read_file(path)
+    file, read = parse_yaml(PlantFile, text, path), cache(read)
+    profiles = {name: _read_profile(path, name, p, read) for name, p in file.profiles.items()}
+    machines = dict(file.machines)
+    if file.demo:
+        simulated = read_plant(DEMO_CONFIG, read)
+        if taken := profiles.keys() & simulated.profiles:
+            raise ConfigError(f"{path}: the demo has a profile named {min(taken)}; rename yours.")
+        profiles |= simulated.profiles
+        machines = simulated.machines | machines
+    for machine, profile in machines.items():
+        if profile not in profiles:
             raise ConfigError(f"{path}: machines.{machine}: there is no profile named {profile}.")
-    profiles = {}
-    for name, settings in file.profiles.items():
-        bundles = []
-        for kind, folder in settings.bundles:
-            if folder is not None:
-                bundles.append(read_bundle(path.parent / folder))
-                if (found := bundles[-1].manifest.kind) != kind:
-                    raise ConfigError(f"{path}: {name}.bundles.{kind}: {folder} judges {found}.")
-        profiles[name] = load_profile(name, settings, bundles)
-    return Plant(profiles, file.machines)
+    return Plant(profiles, machines, file.clients, hashlib.sha256(text).hexdigest())
 
 
-def load_profile(name: str, settings: Profile, bundles: Sequence[Bundle[Any]]) -> LoadedProfile:
-    settings = _completed(name, settings, bundles)
-    if not settings.channels:
-        raise ConfigError(f"Profile {name} needs channels, or a bundle to take them from.")
-    needed = rule_channel(settings.segmentation)
-    if needed and not settings.channel(needed):
-        raise ConfigError(f"Profile {name} segments by {needed}, which is not among its channels.")
-    layout = Layout(settings.channels, settings.hop_ms)
-    if layout.hop_bytes > limits.MAX_HOP_BYTES:
-        raise ConfigError(f"Profile {name} has over {limits.MAX_HOP_BYTES} bytes in a hop.")
-    for bundle in bundles:
-        if misfit := _misfit(bundle.manifest, settings):
-            raise ConfigError(f"Bundle {bundle.path} does not fit profile {name}: {misfit}.")
-    kinds = {bundle.manifest.kind: bundle for bundle in bundles}
-    if len(kinds) < len(bundles):
-        raise ConfigError("Give at most one bundle of each kind: quality, anomaly and wear.")
-    quality, anomaly, wear = (kinds.get(kind) for kind in ("quality", "anomaly", "wear"))
-    check_accept(name, settings, quality.manifest.heads if quality else [])
-    return LoadedProfile(name, settings, layout, quality, anomaly, wear)
+def _read_profile(path: Path, name: str, settings: Profile, read: BundleReader) -> LoadedProfile:
+    def read_all(section: str, folders: BundlePaths) -> dict[str, Bundle[Any]]:
+        bundles = {kind: read(path.parent / folder) for kind, folder in folders if folder}
+        for kind, bundle in bundles.items():
+            if (found := bundle.manifest.kind) != kind:
+                raise ConfigError(f"{path}: {name}.{section}.{kind}: {bundle.path} judges {found}.")
+        return bundles
 
-
-def _completed(name: str, settings: Profile, bundles: Sequence[Bundle[Manifest]]) -> Profile:
-    """Fill in from the bundles whatever the profile leaves out."""
-    trained = [bundle.manifest.signals for bundle in bundles]
-    update: dict[str, Any] = {}
-    for field in ("hop_ms", "segmentation", "block_s"):
-        # A bundle trained on a default, such as "always cutting", yields to one that knows better.
-        default = Profile.model_fields[field].default
-        values = [value for signals in trained if (value := getattr(signals, field)) != default]
-        if values and field not in settings.model_fields_set:
-            if any(value != values[0] for value in values):
-                raise ConfigError(f"The bundles of {name} differ in {field}; set it in a profile.")
-            update[field] = values[0]
-    learned = trained_channels(bundles)
-    read = {channel.casefold() for bundle in bundles for channel in bundle.manifest.inputs}
-    read.add((rule_channel(update.get("segmentation", settings.segmentation)) or "").casefold())
-    update["channels"] = [
-        _with_learned(channel, learned.get(channel.name.casefold()))
-        for channel in settings.channels
-    ] or [channel for key, channel in learned.items() if key in read]
-    return settings.model_copy(update=update)
-
-
-def trained_channels(bundles: Sequence[Bundle[Manifest]]) -> dict[str, Channel]:
-    """Every channel of the bundles' training data, by its name in lower case."""
-    channels: dict[str, Channel] = {}
-    for bundle in bundles:
-        for channel in bundle.manifest.signals.channels:
-            channels.setdefault(channel.name.casefold(), channel)
-    return channels
-
-
-def _with_learned(channel: Channel, learned: Channel | None) -> Channel:
-    if learned is None:
-        return channel
-    unset = {"kind", "noise_floor", "range"} - channel.model_fields_set
-    return channel.model_copy(update={field: getattr(learned, field) for field in unset})
-
-
-def _misfit(manifest: Manifest, settings: Profile) -> str | None:
-    if manifest.signals.simulated and not settings.simulated:
-        return "it was trained on simulated data, and the profile is for real machines"
-    for name in manifest.inputs:
-        wanted, found = manifest.signals.channel(name), settings.channel(name)
-        if wanted is None or found is None:
-            return f"it needs a channel named {name}"
-        if not same_rate(wanted.rate_hz, found.rate_hz):
-            return f"it needs {name} at {wanted.rate_hz:g} Hz, not {found.rate_hz:g} Hz"
-        if wanted.unit and found.unit and wanted.unit != found.unit:
-            return f"it needs {name} in {wanted.unit}, not {found.unit}"
-        longest = limits.MAX_WINDOW_S * found.rate_hz
-        if isinstance(manifest, NetworkManifest) and manifest.window + manifest.step > longest:
-            return f"its window is longer than {limits.MAX_WINDOW_S} s"
-    return None
-
-
-def check_accept(name: str, settings: Profile, quality_heads: Sequence[Head]) -> None:
-    heads = {head.name: head.classes for head in quality_heads}
-    for head, accepted in settings.accept.items():
-        if head not in heads:
-            raise ConfigError(f"Profile {name}: accept.{head}: no quality bundle has that head.")
-        if not set(accepted) <= set(heads[head]):
-            classes = ", ".join(heads[head][:-1])
-            raise ConfigError(f"Profile {name}: accept.{head}: choose among {classes}.")
+    profile = load_profile(name, settings, list(read_all("bundles", settings.bundles).values()))
+    shadows = read_all("shadow", settings.shadow)
+    for kind, candidate in shadows.items():
+        if kind not in profile.bundles:
+            raise ConfigError(f"{path}: {name}.shadow.{kind} has no {kind} bundle to compare with.")
+        check_fit(candidate, name, profile.settings)
+    return replace(profile, shadows=shadows)

@@ -123,6 +123,8 @@ class Profile(Signals):
     """Channels, hop, segmentation and block length come from the bundles where they are not set."""
 
     bundles: BundlePaths = BundlePaths()
+    shadow: BundlePaths = BundlePaths()
+    """Candidates that judge live signals too. Only their disagreement is kept, as a metric."""
     deadline_ms: int = Field(default=500, ge=1, le=60_000)
     """How long a live decision waits for a model."""
     accept: dict[str, list[str]] = {}

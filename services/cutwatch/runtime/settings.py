@@ -43,11 +43,20 @@ class _UniqueKeyLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_yaml(model: type[SettingsT], path: Path) -> SettingsT:
+def read_file(path: Path) -> bytes:
     try:
-        content = yaml.load(path.read_bytes(), _UniqueKeyLoader)
+        return path.read_bytes()
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def parse_yaml(model: type[SettingsT], text: bytes, path: Path) -> SettingsT:
+    try:
+        content = yaml.load(text, _UniqueKeyLoader)
     except yaml.YAMLError as error:
         raise ConfigError(f"{path} is not valid YAML: {' '.join(str(error).split())}.") from error
     return validated(model, content, path)
+
+
+def read_yaml(model: type[SettingsT], path: Path) -> SettingsT:
+    return parse_yaml(model, read_file(path), path)

@@ -21,8 +21,8 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExport
 from opentelemetry.sdk.trace.sampling import ParentBasedTraceIdRatio, Sampler
 from prometheus_client import start_http_server
 
+from cutwatch.runtime.addresses import joined
 from cutwatch.runtime.catalog import GATEWAY
-from cutwatch.runtime.server import HOST
 from cutwatch.runtime.settings import ConfigError
 
 log = logging.getLogger(__name__)
@@ -94,11 +94,11 @@ def span_processors() -> list[SpanProcessor]:
     ]
 
 
-def meter_provider(prometheus_port: int) -> MeterProvider:
+def meter_provider(prometheus_host: str, prometheus_port: int) -> MeterProvider:
     readers: list[MetricReader] = []
     for name in _exporter_names("METRICS", ["otlp", "console", "prometheus"], ["prometheus"]):
         if name == "prometheus":
-            _serve_prometheus(prometheus_port)
+            _serve_prometheus(prometheus_host, prometheus_port)
             readers.append(PrometheusMetricReader(scope_info_enabled=False))
         else:
             exporter = (
@@ -112,12 +112,12 @@ def meter_provider(prometheus_port: int) -> MeterProvider:
     )
 
 
-def _serve_prometheus(port: int) -> None:
+def _serve_prometheus(host: str, port: int) -> None:
     try:
-        server, _ = start_http_server(port, HOST)
+        server, _ = start_http_server(port, host)
     except OSError as error:
         raise ConfigError(f"Port {port} is in use; choose another with --metrics-port.") from error
-    log.info("Metrics are at http://%s:%d/metrics", HOST, server.server_port)
+    log.info("Metrics are at http://%s/metrics", joined(host, server.server_port))
 
 
 def flush(shutdowns: Sequence[Callable[[], object]]) -> None:

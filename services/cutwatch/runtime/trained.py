@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from cutwatch.runtime.bundles import Bundle, Manifest
-from cutwatch.runtime.plant import load_profile, trained_channels
+from cutwatch.runtime.loaded import load_profile, trained_channels
 from cutwatch.runtime.profile import BundlePaths, Profile, Signals
 
 NAME = "trained"

@@ -3,10 +3,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from cutwatch.client.packing import unpack
-from cutwatch.runtime.catalog import Handler
-from cutwatch.runtime.engines import Runtime
-from cutwatch.runtime.plant import LoadedProfile, Plant
-from cutwatch.runtime.profile import AlwaysRule, EnergyRule, FlagRule, SpindleRule
+from cutwatch.runtime.layout import Layout
+from cutwatch.runtime.profile import AlwaysRule, EnergyRule, FlagRule, Rule, Signals, SpindleRule
+from cutwatch.runtime.servicer import Servicer
 from cutwatch.segmentation import rules
 from cutwatch.v1 import decision_pb2 as pb
 from cutwatch.v1.segmentation_pb2 import SegmentJob, SegmentResult, SegmentState
@@ -15,8 +14,7 @@ Evidence = tuple[bool, bool] | None
 """Whether a hop could start a cut, and whether it could keep one going. None if unknown."""
 
 
-def segment(profile: LoadedProfile, job: SegmentJob) -> SegmentResult:
-    rule, layout = profile.settings.segmentation, profile.layout
+def segment(rule: Rule, layout: Layout, job: SegmentJob) -> SegmentResult:
     result = SegmentResult(state=job.state)
     min_cut_hops = layout.hops(rule.min_cut_s) if isinstance(rule, SpindleRule | EnergyRule) else 1
     min_pause_hops = layout.hops(rule.min_pause_s) if isinstance(rule, EnergyRule) else 1
@@ -25,14 +23,16 @@ def segment(profile: LoadedProfile, job: SegmentJob) -> SegmentResult:
             rules.advance(result.state, *evidence, min_cut_hops, min_pause_hops)
             if evidence
             else pb.PHASE_UNSPECIFIED
-            for evidence in _evidence(profile, job, result.state)
+            for evidence in _evidence(rule, layout, job, result.state)
         ]
     )
     return result
 
 
-def _evidence(profile: LoadedProfile, job: SegmentJob, state: SegmentState) -> Iterator[Evidence]:
-    rule, layout, usable = profile.settings.segmentation, profile.layout, job.usable
+def _evidence(
+    rule: Rule, layout: Layout, job: SegmentJob, state: SegmentState
+) -> Iterator[Evidence]:
+    usable = job.usable
     if isinstance(rule, AlwaysRule):
         yield from [(True, True)] * len(usable)
         return
@@ -59,9 +59,13 @@ def _evidence(profile: LoadedProfile, job: SegmentJob, state: SegmentState) -> I
         yield flat, flat
 
 
-def make_handler(plant: Plant, runtime: Runtime) -> Handler:
-    @np.errstate(all="ignore")  # unusable hops hold NaN
-    def handle(jobs: Sequence[SegmentJob]) -> list[SegmentResult]:
-        return [segment(plant.profiles[job.profile], job) for job in jobs]
+class SegmentationServicer(Servicer[tuple[Rule, Layout]]):
+    def load(self, supply: Signals) -> tuple[Rule, Layout]:
+        return supply.segmentation, Layout(supply.channels, supply.hop_ms)
 
-    return handle
+    @np.errstate(all="ignore")  # unusable hops hold NaN
+    def handle(self, jobs: Sequence[SegmentJob]) -> list[SegmentResult]:
+        return [segment(*self.loaded[job.signals_key], job) for job in jobs]
+
+
+SERVICER = SegmentationServicer

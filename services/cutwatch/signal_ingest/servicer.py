@@ -4,10 +4,9 @@ import numpy as np
 
 from cutwatch.client.packing import pack
 from cutwatch.runtime import limits
-from cutwatch.runtime.catalog import Handler
-from cutwatch.runtime.engines import Runtime
 from cutwatch.runtime.layout import Layout
-from cutwatch.runtime.plant import Plant
+from cutwatch.runtime.profile import Signals
+from cutwatch.runtime.servicer import Servicer
 from cutwatch.signal_ingest.ordering import BadBlockError, RateBuffer
 from cutwatch.signal_ingest.sensors import Sensors
 from cutwatch.v1.signal_ingest_pb2 import IngestJob, IngestResult, RateState
@@ -80,11 +79,13 @@ class Ingester:
         result.samples.append(pack(samples[group.edge(first) - group.start(first) :]))
 
 
-def make_handler(plant: Plant, runtime: Runtime) -> Handler:
-    ingesters = {name: Ingester(profile.layout) for name, profile in plant.profiles.items()}
+class IngestServicer(Servicer[Ingester]):
+    def load(self, supply: Signals) -> Ingester:
+        return Ingester(Layout(supply.channels, supply.hop_ms))
 
     @np.errstate(all="ignore")  # NaN and overflow are reported as faults
-    def handle(jobs: Sequence[IngestJob]) -> list[IngestResult]:
-        return [ingesters[job.profile].ingest(job) for job in jobs]
+    def handle(self, jobs: Sequence[IngestJob]) -> list[IngestResult]:
+        return [self.loaded[job.signals_key].ingest(job) for job in jobs]
 
-    return handle
+
+SERVICER = IngestServicer

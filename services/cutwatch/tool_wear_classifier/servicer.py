@@ -3,9 +3,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cutwatch.runtime.bundles import Bundle, WearManifest
-from cutwatch.runtime.catalog import Handler
-from cutwatch.runtime.engines import Runtime
-from cutwatch.runtime.plant import Plant
+from cutwatch.runtime.servicer import Servicer
 from cutwatch.tool_wear_classifier.classes import CLASSES, WearModel, predict
 from cutwatch.tool_wear_classifier.svm import WearSvm
 from cutwatch.tool_wear_classifier.trees import WearTrees
@@ -24,20 +22,21 @@ def load_model(bundle: Bundle[WearManifest], threads: int) -> WearModel:
     return kind.from_bytes(bundle.read_weights())
 
 
-def make_handler(plant: Plant, runtime: Runtime) -> Handler:
-    models = {
-        profile.wear.version: load_model(profile.wear, runtime.threads)
-        for profile in plant.profiles.values()
-        if profile.wear
-    }
+class WearServicer(Servicer[WearModel]):
+    def load(self, supply: Bundle[WearManifest]) -> WearModel:
+        model, manifest = load_model(supply, self.runtime.threads), supply.manifest
+        # Weights that do not fit the manifest must fail now, and not at the first cut.
+        predict(model, np.ones((1, manifest.frames * sum(map(len, manifest.features)))))
+        return model
 
-    def judge(job: JudgeWearJob) -> JudgeWearResult:
-        if job.bundle_version not in models:
-            raise LookupError(f"this replica has no bundle {job.bundle_version}")
+    def handle(self, jobs: Sequence[JudgeWearJob]) -> list[JudgeWearResult]:
+        return [self._judge(job) for job in jobs]
+
+    def _judge(self, job: JudgeWearJob) -> JudgeWearResult:
         features = np.array([job.features])
         if not np.isfinite(features).all():
             raise ValueError("a feature is not finite")
-        (probabilities,), (vb_mm,) = predict(models[job.bundle_version], features)
+        (probabilities,), (vb_mm,) = predict(self.loaded[job.bundle_version], features)
         verdict = pb.WearVerdict(
             bundle_version=job.bundle_version,
             wear=WEAR[probabilities.argmax()],
@@ -46,7 +45,5 @@ def make_handler(plant: Plant, runtime: Runtime) -> Handler:
         )
         return JudgeWearResult(verdict=verdict)
 
-    def handle(jobs: Sequence[JudgeWearJob]) -> list[JudgeWearResult]:
-        return [judge(job) for job in jobs]
 
-    return handle
+SERVICER = WearServicer

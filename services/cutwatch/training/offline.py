@@ -11,7 +11,7 @@ from cutwatch.runtime.bundles import Bundle, Manifest
 from cutwatch.runtime.calls import InProcess
 from cutwatch.runtime.catalog import SERVICES
 from cutwatch.runtime.engines import DEFAULT_RUNTIME, Runtime
-from cutwatch.runtime.plant import LoadedProfile, Plant, load_profile
+from cutwatch.runtime.loaded import LoadedProfile, load_profile
 from cutwatch.runtime.trained import NAME
 from cutwatch.training.matching import matched
 from cutwatch.training.trace import Trace
@@ -22,8 +22,8 @@ from cutwatch.v1.signal_pb2 import Chunk
 
 class OfflineStream:
     def __init__(self, profile: LoadedProfile, runtime: Runtime = DEFAULT_RUNTIME) -> None:
-        self._profile, plant = profile, Plant({profile.name: profile}, {})
-        self._backends = {s: InProcess(s, plant, runtime) for s in SERVICES.values()}
+        self._profile = profile
+        self._backends = {s: InProcess(s, profile, runtime) for s in SERVICES.values()}
 
     async def run(self, recording: Recording, take: Callable[[Output], None]) -> None:
         """The recording must have been fitted to the profile's channels."""
@@ -48,7 +48,7 @@ class OfflineStream:
             for output in response.outputs:
                 take(output)
 
-        await pipeline.run(chunks(), collect)
+        await pipeline.run(chunks(), collect, suspended=asyncio.Event())
 
 
 class OfflineJudge:

@@ -10,7 +10,7 @@ from cutwatch.client.packing import Samples, pack
 from cutwatch.recordings.column import BLOCK_SAMPLES
 from cutwatch.recordings.recording import Recording
 from cutwatch.runtime.layout import RateGroup
-from cutwatch.runtime.plant import load_profile
+from cutwatch.runtime.loaded import load_profile
 from cutwatch.runtime.profile import AlwaysRule, Channel, FlagRule, Measure, Profile, rule_channel
 from cutwatch.runtime.windows import Windowing
 from cutwatch.segmentation.rules import Levels, hop_levels
@@ -107,7 +107,7 @@ class Scan:
         for hops, samples, _ in track.blocks():
             job = SegmentJob(state=state, first_hop=hops.start, samples=pack(samples))
             job.usable.extend(usable[hops.start : hops.stop].tolist())
-            result = segment(self._profile, job)
+            result = segment(self._profile.settings.segmentation, self._profile.layout, job)
             phases[hops.start : hops.stop], state = result.phases, result.state
         return phases
 

@@ -27,11 +27,13 @@ def write_store(folder: Path, bundles: Sequence[Bundle[Manifest]]) -> list[Path]
     folder.mkdir(parents=True, exist_ok=True)
     for name in ("config.properties", "log4j2.xml"):
         shutil.copyfile(HERE / name, folder / name)
-    handler = (HERE / "handler.py").read_bytes()
-    return [
-        write_archive(folder, name, {HANDLER: handler, "model.onnx": bundle.read_weights()})
-        for name, bundle in {model_name(bundle): bundle for bundle in bundles}.items()
-    ]
+    distinct = {bundle.version: bundle for bundle in bundles}
+    return [archive_bundle(folder, bundle) for bundle in distinct.values()]
+
+
+def archive_bundle(folder: Path, bundle: Bundle[Manifest]) -> Path:
+    files = {HANDLER: (HERE / "handler.py").read_bytes(), "model.onnx": bundle.read_weights()}
+    return write_archive(folder, model_name(bundle), files)
 
 
 def write_archive(folder: Path, name: str, files: Mapping[str, bytes]) -> Path:

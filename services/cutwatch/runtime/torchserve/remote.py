@@ -1,16 +1,19 @@
 """A bundle's graph in a TorchServe on this host."""
 
 import logging
+import weakref
 
 import grpc
 import numpy as np
 
 from cutwatch.client.packing import Samples, pack, unpack
+from cutwatch.runtime.addresses import HOST
 from cutwatch.runtime.bundles import Bundle, NetworkManifest
-from cutwatch.runtime.engines import RuntimeDownError
-from cutwatch.runtime.server import CHANNEL_OPTIONS, HOST
+from cutwatch.runtime.dialing import CHANNEL_OPTIONS
+from cutwatch.runtime.engines import Runtime, RuntimeDownError
 from cutwatch.runtime.settings import ConfigError
 from cutwatch.runtime.torchserve.archive import model_name
+from cutwatch.runtime.torchserve.store import Store
 from cutwatch.v1.torchserve_pb2 import TorchServeRequest, TorchServeResponse
 
 log = logging.getLogger(__name__)
@@ -22,13 +25,18 @@ REQUEST_BYTES = 4 * 2**20
 
 
 class RemoteGraph:
-    def __init__(self, bundle: Bundle[NetworkManifest], port: int) -> None:
+    def __init__(self, bundle: Bundle[NetworkManifest], runtime: Runtime) -> None:
         """Waits for TorchServe, which may be starting beside us."""
-        self._model, self._address = model_name(bundle), f"{HOST}:{port}"
-        self._predict = grpc.insecure_channel(self._address, CHANNEL_OPTIONS).unary_unary(
+        self._model, self._address = model_name(bundle), f"{HOST}:{runtime.torchserve_port}"
+        channel = grpc.insecure_channel(self._address, CHANNEL_OPTIONS)
+        self._predict = channel.unary_unary(
             PREDICTIONS, TorchServeRequest.SerializeToString, TorchServeResponse.FromString
         )
-        log.warning("Waiting up to %d s for TorchServe at %s", START_WAIT_S, self._address)
+        log.info("Waiting up to %d s for TorchServe at %s", START_WAIT_S, self._address)
+        if runtime.torchserve_store:
+            store = Store(runtime.torchserve_store, runtime.torchserve_port)
+            weakref.finalize(self, store.remove, self._model).atexit = False
+            store.add(bundle, START_WAIT_S)
         silence = np.zeros((1, len(bundle.manifest.inputs), bundle.manifest.window), np.float32)
         try:
             self._ask(silence, START_WAIT_S, wait_for_ready=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from cutwatch.cnn_quality.network import MIN_WINDOW, PREPROCESSING
 from cutwatch.runtime.bundles import NOT_CUTTING, OUT_OF_RANGE, Head, QualityManifest
-from cutwatch.runtime.plant import check_accept
+from cutwatch.runtime.loaded import check_accept
 from cutwatch.runtime.windows import Windowing
 from cutwatch.training.cases import Cases, merged
 from cutwatch.training.corpus import Corpus, filled_in, labelled_entries, survey

@@ -1,0 +1,97 @@
+"""Who is calling, and whether they may."""
+
+import contextlib
+import logging
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import grpc
+from cryptography import x509
+
+from cutwatch.client.credentials import CredentialFolder
+from cutwatch.client.errors import CutwatchError
+from cutwatch.gateway.errors import StreamError
+from cutwatch.runtime import tokens
+from cutwatch.runtime.plant import Plant
+from cutwatch.runtime.rights import EVERYTHING, Rights, Use
+from cutwatch.runtime.server import Context, is_trusted
+from cutwatch.runtime.settings import read_file
+
+log = logging.getLogger(__name__)
+
+NO_TOKEN = "This port needs a token, as `authorization: Bearer TOKEN`."
+
+
+@dataclass(frozen=True)
+class Visitor:
+    name: str
+    trusted: bool = False
+    """Another gateway, which has checked its own client, or a program on loopback."""
+    expires_s: float = 0
+
+    def rights(self, plant: Plant) -> Rights:
+        if self.trusted:
+            return EVERYTHING
+        if self.name not in plant.clients:
+            raise denial(f"Client {self.name!r} is not under `clients` in the configuration.")
+        return plant.clients[self.name]
+
+    def check(self, plant: Plant, use: Use, machine: str) -> None:
+        if not self.rights(plant).allow(use, machine):
+            raise denial(f"Client {self.name} may not {use} {machine}; see its `{use}` list.")
+
+
+TRUSTED = Visitor("", trusted=True)
+
+
+class Doorman:
+    def __init__(self, tls: CredentialFolder | None, takes_tokens: bool) -> None:
+        self._tls = tls
+        self._token_keys = self._read_token_keys() if takes_tokens else []
+        self.expiries_s: dict[str, float] = {}
+        """Of the credentials that each listed client last showed."""
+        self.refusals: Counter[str] = Counter()
+
+    def identify(self, context: Context, plant: Plant) -> Visitor:
+        if is_trusted(context):
+            return TRUSTED
+        facts: Any = context.auth_context()
+        if "x509_pem_cert" in facts:
+            name = facts.get("x509_common_name", [b""])[0].decode(errors="replace")
+            visitor = Visitor(name, expires_s=expiry_s(facts["x509_pem_cert"][0]))
+        else:
+            visitor = self._by_token(dict(context.invocation_metadata() or ()).get("authorization"))
+        if visitor.name in plant.clients:
+            self.expiries_s[visitor.name] = visitor.expires_s
+        return visitor
+
+    def note_refusal(self, error: StreamError, context: Context) -> None:
+        if error.code in (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED):
+            self.refusals[error.code.name] += 1
+            log.warning("Refused %s: %s", context.peer(), error)
+
+    def _by_token(self, header: object) -> Visitor:
+        scheme, _, token = str(header).partition(" ")
+        if scheme.lower() != "bearer":
+            raise StreamError(NO_TOKEN, grpc.StatusCode.UNAUTHENTICATED)
+        with contextlib.suppress(CutwatchError):  # while the file is being replaced
+            self._token_keys = self._read_token_keys()
+        try:
+            name, expires_s = tokens.verify(token.strip(), self._token_keys)
+        except tokens.TokenError as error:
+            raise StreamError(str(error), grpc.StatusCode.UNAUTHENTICATED) from None
+        return Visitor(name, expires_s=expires_s)
+
+    def _read_token_keys(self) -> list[bytes]:
+        return tokens.keys_in(read_file(self._tls.path / tokens.TOKEN_KEYS)) if self._tls else []
+
+
+def denial(text: str) -> StreamError:
+    return StreamError(text, grpc.StatusCode.PERMISSION_DENIED)
+
+
+@lru_cache(maxsize=1024)
+def expiry_s(pem: bytes) -> float:
+    return x509.load_pem_x509_certificate(pem).not_valid_after_utc.timestamp()

@@ -1,0 +1,70 @@
+"""The open calls that concern a machine, so that they can be ended or moved from outside."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
+from typing import Any
+
+from cutwatch.gateway.access import Visitor
+from cutwatch.gateway.errors import StreamError, suspension
+from cutwatch.runtime.rights import Use
+
+# Streams that resume all at once would be late at their new gateway.
+MOVE_PAUSE_S = 0.02
+POLL_S = 0.02
+
+
+@dataclass(eq=False)
+class Visit:
+    visitor: Visitor
+    use: Use
+    machine: str
+    forwarded: bool = False
+    """It is passed on to the gateway that owns the machine."""
+    suspended: asyncio.Event = field(default_factory=asyncio.Event)
+    _task: asyncio.Task[None] | None = None
+    _error: StreamError | None = None
+
+    async def run(self, work: Coroutine[Any, Any, None]) -> None:
+        self._task = task = asyncio.create_task(work)
+        try:
+            await asyncio.wait([task])
+        finally:
+            task.cancel()
+        if self._error and task.cancelled():
+            raise self._error
+        task.result()
+
+    def end(self, error: StreamError) -> None:
+        self._error = error
+        if self._task:
+            self._task.cancel()
+
+    def suspend(self) -> None:
+        """Has the client call again. A stream first gets a checkpoint of all that it has sent."""
+        if self.use == "read":
+            self.end(suspension())
+        self.suspended.set()
+
+
+class Visits:
+    def __init__(self) -> None:
+        self.open: set[Visit] = set()
+
+    async def run(self, visit: Visit, work: Coroutine[Any, Any, None]) -> None:
+        self.open.add(visit)
+        try:
+            await visit.run(work)
+        finally:
+            self.open.remove(visit)
+
+    async def suspend(self, chosen: Callable[[Visit], bool], within_s: float) -> None:
+        visits = [visit for visit in self.open if chosen(visit) and not visit.suspended.is_set()]
+        for visit in sorted(visits, key=lambda visit: visit.machine):
+            visit.suspend()
+            await asyncio.sleep(min(MOVE_PAUSE_S, within_s / len(visits)))
+
+    async def suspend_all(self, within_s: float) -> None:
+        while self.open:
+            await self.suspend(lambda _: True, within_s)
+            await asyncio.sleep(POLL_S)

@@ -1,0 +1,31 @@
+"""Hosts and ports, and the names that services prove in TLS."""
+
+from ipaddress import ip_address
+
+# Signals must not leave the host in the clear.
+HOST = "127.0.0.1"
+KUBERNETES = "kubernetes:"
+
+
+def joined(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def split(address: str) -> tuple[str, int]:
+    """Raises ValueError unless it is HOST:PORT."""
+    host, _, port = address.rpartition(":")
+    if not host or not 0 <= int(port) < 2**16:
+        raise ValueError(address)
+    return host.strip("[]"), int(port)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def identity_of(service: str) -> str:
+    """Replicas are reached by address, so each proves its service instead of a host name."""
+    return f"{service}.cutwatch.internal"
