@@ -1,0 +1,41 @@
+# An example for about 100 machines, which outlasts the loss of a node.
+image:
+  registry: registry.plant.example/cutwatch
+  pullSecrets: [plant-registry]
+
+bundles:
+  volume: {persistentVolumeClaim: {claimName: cutwatch-bundles}}  # ReadOnlyMany or ReadWriteMany
+profiles:
+  mill:
+    bundles: {anomaly: mill-anomaly-2}
+    shadow: {anomaly: mill-anomaly-3}
+machines:
+  mill-*: mill
+clients:
+  cell-a: {write: [mill-a*]}
+  cell-b: {write: [mill-b*]}
+  scada: {read: [mill-*]}
+
+tls:
+  hosts: [cutwatch.plant.example]
+service:
+  type: LoadBalancer
+
+defaults:
+  replicas: 2
+  resources: {limits: {memory: 512Mi}}
+services:
+  gateway:
+    resources: {requests: {cpu: 500m, memory: 1Gi}, limits: {memory: 2Gi}}
+    env: {OTEL_EXPORTER_OTLP_ENDPOINT: "http://collector.monitoring:4317"}
+  cnn-quality:
+    resources: {limits: {memory: 1Gi}}
+  roughlstm-anomaly:
+    resources: {requests: {cpu: 500m}}
+    autoscaling: {enabled: true, minReplicas: 2, maxReplicas: 6}
+  feature-extraction:
+    resources: {limits: {memory: 2Gi}}
+
+serviceMonitor: {enabled: true}
+alertRules: {enabled: true}
+dashboard: {enabled: true}

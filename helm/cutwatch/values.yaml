@@ -1,0 +1,143 @@
+# docs/deploy.md explains these, and production.yaml is an example.
+
+image:
+  # Images are REGISTRY/cutwatch-TARGET:TAG. The chart pulls nothing else.
+  registry: localhost
+  tag: ""  # the chart's appVersion if empty
+  pullPolicy: IfNotPresent
+  pullSecrets: []  # names
+
+# These four are the gateway's configuration file. A change to them restarts nothing.
+# Quote a channel named "y" or "n", which Helm otherwise reads as a boolean.
+profiles: {}
+machines: {}
+clients: {}
+demo: true  # also serve the simulated sim-lathe-* and reference-*, which the load test uses
+
+# Where the profiles' bundles are. Give one of the two. Only the gateway mounts it.
+bundles:
+  volume: {}  # any volume source, such as {persistentVolumeClaim: {claimName: bundles}}
+  image: ""   # one that has `cp`
+  imagePath: /bundles
+
+tls:
+  # chart: a Job makes an authority and certificates, and a CronJob renews them.
+  # certManager: a Certificate for each holder. existing: Secrets that you keep.
+  source: chart
+  hosts: []  # the names and addresses at which clients outside the cluster reach the gateway
+  days: 180
+  renewalSchedule: "17 3 * * *"
+  issuerRef: {}  # for certManager, such as {name: plant-ca, kind: ClusterIssuer}
+  secrets: {}    # Secret names by holder, where they are not RELEASE-HOLDER-tls
+
+tokens:
+  enabled: true
+  # A Secret with `token.key`. Unless tls.source is `chart`, there are no tokens without it.
+  existingSecret: ""
+
+# The gateway's Service.
+service:
+  type: ClusterIP
+  port: 50443       # for clients with a certificate
+  tokenPort: 50444  # for clients with a token
+  nodePort: null
+  tokenNodePort: null
+  annotations: {}
+
+# How gateways find replicas: endpointSlices, or dns, which is slower and needs no API access.
+discovery: endpointSlices
+clusterDomain: cluster.local
+drainSeconds: 25  # the longest that a stopping pod hands over its work
+
+# For every service, unless it sets its own below. Jobs take their placement from here too.
+defaults:
+  enabled: true
+  replicas: null  # left to `kubectl scale` or the autoscaler, starting at 1
+  image: ""       # in full, such as one with a digest
+  resources: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  topologySpreadConstraints: []  # if empty, replicas prefer different nodes
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+  env: {}  # a value, or {valueFrom: ...}, by name
+  runtime: compiled  # for the two networks: compiled, onnx or torchserve
+  threads: 1         # for onnx
+  disruptionBudget:
+    enabled: true
+    maxUnavailable: 1
+  autoscaling:
+    enabled: false
+    minReplicas: 1
+    maxReplicas: 4
+    targetCpu: 750m  # for each pod. A replica uses one core at most
+    metrics: []      # in place of targetCpu
+    behavior: {}
+
+services:
+  gateway:
+    resources: {requests: {cpu: 200m, memory: 256Mi}}
+  signal-ingest:
+    resources: {requests: {cpu: 50m, memory: 96Mi}}
+  segmentation:
+    resources: {requests: {cpu: 50m, memory: 96Mi}}
+  cnn-quality:
+    resources: {requests: {cpu: 150m, memory: 320Mi}}
+  roughlstm-anomaly:
+    resources: {requests: {cpu: 200m, memory: 256Mi}}
+  feature-extraction:
+    resources: {requests: {cpu: 50m, memory: 256Mi}}
+  tool-wear-classifier:
+    resources: {requests: {cpu: 25m, memory: 96Mi}}
+
+# The sidecar of a service whose runtime is torchserve.
+torchserve:
+  image: ""
+  resources: {requests: {cpu: 100m, memory: 512Mi}}
+
+# On OpenShift, set the three ids to null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+
+networkPolicy:
+  enabled: true
+  clientsFrom: []  # NetworkPolicy peers. If empty, anyone may try their credentials
+  metricsFrom: [{namespaceSelector: {}}]
+  apiPorts: [443, 6443]
+  # Beyond its own services, DNS and the API. By default, an OpenTelemetry collector.
+  gatewayEgress: [{ports: [{port: 4317}, {port: 4318}]}]
+
+# The first two need the Prometheus operator. The third is a ConfigMap for Grafana's sidecar.
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 15s
+alertRules:
+  enabled: false
+  labels: {}
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
+
+# A Job that runs once, and again whenever its settings or image change.
+loadtest:
+  enabled: false
+  run: 1  # change it to run the same test again
+  machines: 10
+  seconds: 20
+  goalMs: 50
+  extraArgs: []
+  image: ""
+  resources: {requests: {cpu: 200m, memory: 256Mi}}
+
+# For `helm test` and the certificate Job.
+jobs:
+  waitSeconds: 150  # until `helm test` fails. A changed ConfigMap may take 90 s to reach a pod
+  resources: {requests: {cpu: 25m, memory: 128Mi}}

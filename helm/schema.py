@@ -1,0 +1,128 @@
+"""Prints the chart's values schema. Profiles and clients follow the gateway's own models."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, create_model
+from pydantic.json_schema import GenerateJsonSchema
+
+from cutwatch.runtime.catalog import GATEWAY, SERVICES
+from cutwatch.runtime.plant import PlantFile
+from cutwatch.runtime.settings import Settings
+
+Object = dict[str, Any]
+Objects = list[Object]
+Labels = dict[str, str]
+Port = Annotated[int, Field(ge=1, le=65535)]
+
+
+def section(name: str, /, **fields: Any) -> Any:
+    """Every field may be left out, and no other may be given."""
+    return create_model(name, __base__=Settings, **{k: (v, None) for k, v in fields.items()})
+
+
+Service = section(
+    "Service",
+    enabled=bool,
+    replicas=NonNegativeInt | None,
+    image=str,
+    resources=Object,
+    nodeSelector=Labels,
+    tolerations=Objects,
+    affinity=Object,
+    topologySpreadConstraints=Objects,
+    priorityClassName=str,
+    podAnnotations=Labels,
+    podLabels=Labels,
+    env=dict[str, str | Object],
+    runtime=Literal["compiled", "onnx", "torchserve"],
+    threads=PositiveInt,
+    disruptionBudget=section("Budget", enabled=bool, maxUnavailable=NonNegativeInt | str),
+    autoscaling=section(
+        "Autoscaling",
+        enabled=bool,
+        minReplicas=PositiveInt,
+        maxReplicas=PositiveInt,
+        targetCpu=str,
+        metrics=Objects,
+        behavior=Object,
+    ),
+)
+Switch = section("Switch", enabled=bool, labels=Labels)
+Values = section(
+    "Values",
+    **{name: field.annotation for name, field in PlantFile.model_fields.items()},
+    **{"global": Object},
+    image=section(
+        "Image",
+        registry=Annotated[str, Field(min_length=1)],
+        tag=str,
+        pullPolicy=Literal["Always", "IfNotPresent", "Never"],
+        pullSecrets=list[str],
+    ),
+    bundles=section("Bundles", volume=Object, image=str, imagePath=str),
+    tls=section(
+        "Tls",
+        source=Literal["chart", "certManager", "existing"],
+        hosts=list[str],
+        days=Annotated[int, Field(ge=7, le=3650)],
+        renewalSchedule=str,
+        issuerRef=Labels,
+        secrets=Labels,
+    ),
+    tokens=section("Tokens", enabled=bool, existingSecret=str),
+    service=section(
+        "PublicService",
+        type=Literal["ClusterIP", "NodePort", "LoadBalancer"],
+        port=Port,
+        tokenPort=Port,
+        nodePort=Port | None,
+        tokenNodePort=Port | None,
+        annotations=Labels,
+    ),
+    discovery=Literal["endpointSlices", "dns"],
+    clusterDomain=str,
+    drainSeconds=NonNegativeInt,
+    defaults=Service,
+    services=section("Services", **dict.fromkeys([GATEWAY, *SERVICES], Service)),
+    torchserve=section("TorchServe", image=str, resources=Object),
+    podSecurityContext=Object,
+    networkPolicy=section(
+        "NetworkPolicy",
+        enabled=bool,
+        clientsFrom=Objects,
+        metricsFrom=Objects,
+        apiPorts=Annotated[list[Port], Field(min_length=1)],
+        gatewayEgress=Objects,
+    ),
+    serviceMonitor=section("ServiceMonitor", enabled=bool, labels=Labels, interval=str),
+    alertRules=Switch,
+    dashboard=Switch,
+    loadtest=section(
+        "LoadTest",
+        enabled=bool,
+        run=int,
+        machines=PositiveInt,
+        seconds=PositiveFloat,
+        goalMs=PositiveFloat,
+        extraArgs=list[str],
+        image=str,
+        resources=Object,
+    ),
+    jobs=section("Jobs", waitSeconds=NonNegativeInt, resources=Object),
+)
+
+
+class Plain(GenerateJsonSchema):
+    """Helm takes its defaults from values.yaml."""
+
+    def default_schema(self, schema: Any) -> Any:
+        return self.generate_inner(schema["schema"])
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+schema = Values.model_json_schema(schema_generator=Plain)
+schema["properties"]["clients"]["additionalProperties"] = False  # only names that fit the pattern
+print(json.dumps({"$schema": "http://json-schema.org/draft-07/schema#", **schema}, indent=1))
