@@ -7,6 +7,7 @@ PROTOC = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m grpc_tools.protoc -Ipr
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 REGISTRY ?= localhost
 BUILD ?= docker build --tag
+LOCAL_CLUSTER ?= $(wildcard ../shared/bin/local-cluster)
 TARGETS := gateway signal-ingest segmentation cnn-quality roughlstm-anomaly feature-extraction \
 	tool-wear-classifier tools torchserve
 IMAGES := $(TARGETS:%=$(REGISTRY)/cutwatch-%:$(VERSION))
@@ -14,13 +15,13 @@ BUNDLES := services/cutwatch/demo/bundles
 
 .PHONY: demo test test-install install lint stubs check-stubs demo-bundles papers
 .PHONY: images push test-cluster schema
-.PHONY: bench bench-tune bench-wide bench-memory bench-models
+.PHONY: bench bench-tune bench-wide bench-links bench-memory bench-models
 
 demo: $(VENV)/.installed
 	$(BIN)/cutwatch demo $(ARGS)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(ARGS)
 
 install: $(VENV)/.installed-dev
 
@@ -71,6 +72,16 @@ images:
 push: images
 	$(foreach image,$(IMAGES),docker push $(image) &&) true
 
+# On the cluster of your kubeconfig. LOAD copies the images to it; with none, they are pushed.
+test-cluster: $(VENV)/.installed-dev
+ifneq ($(LOCAL_CLUSTER),)
+	.ci/with-local-cluster $(LOCAL_CLUSTER) $(MAKE) test-cluster LOCAL_CLUSTER=
+else
+	$(MAKE) $(if $(LOAD),images,push)
+	$(if $(LOAD),echo $(IMAGES) | xargs -n 1 -P 2 $(LOAD))
+	REGISTRY=$(REGISTRY) $(ON_CLUSTER) $(BIN)/pytest -m cluster -raP tests/cluster $(ARGS)
+endif
+
 schema: $(VENV)/.installed-dev
 	$(BIN)/python helm/schema.py > helm/cutwatch/values.schema.json
 
@@ -85,6 +96,9 @@ bench-wide: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.shapes
 	$(BIN)/python -m benchmarks.interfaces
 	$(BIN)/python -m benchmarks.features
+
+bench-links: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.links
 
 bench-memory: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.memory

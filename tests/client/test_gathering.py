@@ -3,9 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutwatch.client.chunking import Chunker
-from cutwatch.client.gathering import Gatherer
-from cutwatch.client.packing import unpack
+from cutwatch.client.gathering import JOINED_BYTES, Gatherer, joined_chunks
+from cutwatch.client.packing import pack, unpack
 from cutwatch.v1.gateway_pb2 import Opened
+from cutwatch.v1.signal_pb2 import SampleBlock
 
 OPENED = Opened(channels=[{"name": "x", "rate_hz": 1024}], hop_ms=100, max_chunk_bytes=2**22)
 
@@ -34,3 +35,26 @@ def test_no_hop_is_delayed_and_no_sample_context_or_time_moves(sends):
     for block, _ in blocks:
         assert unpack(block.samples, 1)[0, 0] == block.first_index
         assert abs(block.first_time_ns - 10**18 - block.first_index / 1024 * 1e9) < 2
+
+
+@given(st.lists(st.tuples(st.sampled_from([10, 1000]), st.integers(0, 1), st.integers(0, 40_000))))
+def test_joined_chunks_hold_every_sample_at_its_index(pieces):
+    def by_index(blocks):
+        runs = {10: [], 1000: []}
+        for block in blocks:
+            values = np.frombuffer(block.samples, "<f4")
+            assert np.array_equal(values, block.first_index + np.arange(len(values)))
+            runs[block.rate_hz] += [values]
+        return [np.concatenate([[], *run]).tobytes() for run in runs.values()]
+
+    blocks, ends = [], {10: 0, 1000: 0}
+    for rate_hz, gap, rows in pieces:
+        first = ends[rate_hz] + gap
+        ends[rate_hz], samples = first + rows, pack(first + np.arange(rows))
+        blocks.append(
+            SampleBlock(rate_hz=rate_hz, first_index=first, channel_count=1, samples=samples)
+        )
+    chunks = list(joined_chunks(blocks))
+    assert by_index(block for chunk in chunks for block in chunk.blocks) == by_index(blocks)
+    assert all(0 < chunk.ByteSize() < JOINED_BYTES + 100 for chunk in chunks)
+    assert len(chunks) <= sum(gap for _, gap, _ in pieces) + 1 + sum(ends.values()) // 20_000

@@ -44,7 +44,8 @@ def release(namespace, volume, tmp_path_factory):
     for kind, path in BUNDLES.items():
         volume.put(path, kind)
     release = Release(namespace, tmp_path_factory.mktemp("release"))
-    lathe = {"simulated": True, "bundles": {kind: kind for kind in BUNDLES}}
+    # A long deadline, since on a small node the pods that start take the others' CPU.
+    lathe = {"simulated": True, "bundles": {kind: kind for kind in BUNDLES}, "deadline_ms": 20_000}
     release.values |= {
         "bundles": {"volume": {"persistentVolumeClaim": {"claimName": "bundles"}}},
         "profiles": {"watched": lathe | {"segmentation": {"rule": "always", "cut_s": 5}}},

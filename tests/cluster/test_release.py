@@ -45,7 +45,7 @@ def names(pods):
 
 @contextlib.contextmanager
 def under_load(workstation):
-    """Afterwards, every hop has had one decision, and none has gone without a service."""
+    """Afterwards, every hop has had one decision, which every model has judged."""
     pod, machines = workstation.pod, []
     pod.run("rm", "-f", "running", "stop")
     with ThreadPoolExecutor(1) as pool:
@@ -65,8 +65,8 @@ def under_load(workstation):
     reasons = sum((Counter(machine["reasons"]) for machine in machines), Counter())
     decisions = sum(len(machine["hops"]) for machine in machines)
     slowest_s = max(machine["slowest_s"] for machine in machines)
-    print(f"{decisions} decisions, {reasons['LATE']} late, the slowest in {slowest_s:.2f} s")
-    assert not reasons.keys() & {"SERVICE_UNAVAILABLE", "SERVICE_FAILED", "GAP"}
+    print(f"{decisions} decisions, the slowest in {slowest_s:.2f} s")
+    assert not reasons.keys() & {"SERVICE_UNAVAILABLE", "SERVICE_FAILED", "GAP", "LATE"}
 
 
 def test_helm_test_passes(release):

@@ -18,6 +18,7 @@ from cutwatch.loadtest.usage import Usage
 from cutwatch.runtime.catalog import GATEWAY, SERVICES
 
 CUTWATCH = [sys.executable, "-m", "cutwatch.cli"]
+_PORTS = iter(range(10_000 + os.getpid() % 100 * 200, 32_000))  # test workers start apart
 
 
 def environment(extra=None):
@@ -46,8 +47,11 @@ def wait_for(condition, timeout_s=60):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """Below the ports that the kernel hands out, so that it is still free when it is used."""
+    for port in _PORTS:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("no port is free")
 
 
 def is_serving(address, service=""):

@@ -4,6 +4,7 @@ import time
 from collections import deque
 from dataclasses import dataclass
 
+from cutwatch.client.gathering import joined_chunks
 from cutwatch.client.packing import SAMPLE_BYTES
 from cutwatch.v1.gateway_pb2 import Ack, MonitorRequest
 from cutwatch.v1.signal_pb2 import Chunk
@@ -40,17 +41,12 @@ class Backlog:
         return bool(self._unsent)
 
     def add(self, chunk: Chunk) -> None:
-        size, last_samples = ENTRY_BYTES, {}
+        self._unsent.append(entry := _entry(chunk))
+        self._bytes += entry.size
         for block in chunk.blocks:
-            length = len(block.samples)
-            rows = length // (block.channel_count * SAMPLE_BYTES)
-            last_samples[block.rate_hz] = block.first_index + max(0, rows - 1)
-            size += length
-            if rows:
-                self.newest_s = max(self.newest_s, last_samples[block.rate_hz] / block.rate_hz)
-        entry = _Entry(MonitorRequest(chunk=chunk), time.monotonic_ns(), size, last_samples)
-        self._unsent.append(entry)
-        self._bytes += size
+            if block.samples:
+                last_s = entry.last_samples[block.rate_hz] / block.rate_hz
+                self.newest_s = max(self.newest_s, last_s)
 
     def take_unsent(self) -> MonitorRequest:
         entry = self._unsent.popleft()
@@ -59,8 +55,14 @@ class Backlog:
         return entry.request
 
     def rewind(self) -> None:
-        self._sent.extend(self._unsent)
-        self._sent, self._unsent = deque(), self._sent
+        """Judged chunks only refill the gateway's history, so they are joined to go faster."""
+        judged = []
+        while self._sent and self._judged and _all_before(self._sent[0], self._judged):
+            judged.append(self._sent.popleft())
+        blocks = (block for entry in judged for block in entry.request.chunk.blocks)
+        joined = [*map(_entry, joined_chunks(blocks))]
+        self._bytes += sum(entry.size for entry in joined) - sum(entry.size for entry in judged)
+        self._sent, self._unsent = deque(), deque([*joined, *self._sent, *self._unsent])
 
     def acknowledge(self, ack: Ack) -> None:
         self.checkpoint = ack.checkpoint
@@ -86,6 +88,16 @@ class Backlog:
         if dropped.HasField("context") and not following.HasField("context"):
             following.context.CopyFrom(dropped.context)
         following.events.extend([e for e in dropped.events if e not in following.events])
+
+
+def _entry(chunk: Chunk) -> _Entry:
+    size, last_samples = ENTRY_BYTES, {}
+    for block in chunk.blocks:
+        length = len(block.samples)
+        rows = length // (block.channel_count * SAMPLE_BYTES)
+        last_samples[block.rate_hz] = block.first_index + max(0, rows - 1)
+        size += length
+    return _Entry(MonitorRequest(chunk=chunk), time.monotonic_ns(), size, last_samples)
 
 
 def _all_before(entry: _Entry, indexes: dict[float, int]) -> bool:

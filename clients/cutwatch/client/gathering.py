@@ -1,8 +1,12 @@
 """Joins small chunks into one for each hop. The gateway could do nothing with them sooner."""
 
+from collections.abc import Iterable, Iterator
+
 from cutwatch.client.packing import SAMPLE_BYTES, samples_per_hop
 from cutwatch.v1.gateway_pb2 import Opened
-from cutwatch.v1.signal_pb2 import Chunk
+from cutwatch.v1.signal_pb2 import Chunk, SampleBlock
+
+JOINED_BYTES = 2**18
 
 
 class Gatherer:
@@ -62,3 +66,32 @@ def _merge_facts(head: Chunk, later: Chunk) -> None:
     if block.first_time_ns:
         earlier_s = (block.first_index - first.first_index) / block.rate_hz
         first.first_time_ns = block.first_time_ns - round(earlier_s * 1e9)
+
+
+def joined_chunks(blocks: Iterable[SampleBlock]) -> Iterator[Chunk]:
+    """The samples alone, in the same order, in chunks with one block for each rate."""
+    runs: dict[float, tuple[SampleBlock, bytearray]] = {}
+
+    def flush() -> Chunk:
+        chunk = Chunk()
+        for rate_hz, (first, samples) in runs.items():
+            chunk.blocks.add(
+                rate_hz=rate_hz,
+                first_index=first.first_index,
+                channel_count=first.channel_count,
+                samples=bytes(samples),
+            )
+        runs.clear()
+        return chunk
+
+    for block in blocks:
+        if not (samples := block.samples):
+            continue
+        first, held = runs.get(block.rate_hz, (block, bytearray()))
+        end = first.first_index + len(held) // (first.channel_count * SAMPLE_BYTES)
+        size = len(samples) + sum(len(each) for _, each in runs.values())
+        if runs and (block.first_index != end or size > JOINED_BYTES):
+            yield flush()
+        runs.setdefault(block.rate_hz, (block, bytearray()))[1].extend(samples)
+    if runs:
+        yield flush()

@@ -18,7 +18,7 @@ from cutwatch.runtime.replicas import Replicas
 log = logging.getLogger(__name__)
 
 UPKEEP_EVERY_S = 0.5
-MOVE_WITHIN_S = 5
+MOVE_WITHIN_S = 8
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The open calls that concern a machine, so that they can be ended or moved from outside."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,8 +10,8 @@ from cutwatch.gateway.access import Visitor
 from cutwatch.gateway.errors import StreamError, suspension
 from cutwatch.runtime.rights import Use
 
-# Streams that resume all at once would be late at their new gateway.
-MOVE_PAUSE_S = 0.02
+# A stream that resumes sends its open cut again. Many at once would make each other late.
+MOVE_PAUSE_S = 0.2
 POLL_S = 0.02
 
 
@@ -59,10 +60,15 @@ class Visits:
             self.open.remove(visit)
 
     async def suspend(self, chosen: Callable[[Visit], bool], within_s: float) -> None:
-        visits = [visit for visit in self.open if chosen(visit) and not visit.suspended.is_set()]
-        for visit in sorted(visits, key=lambda visit: visit.machine):
-            visit.suspend()
-            await asyncio.sleep(min(MOVE_PAUSE_S, within_s / len(visits)))
+        """One machine at a time."""
+        by_machine = defaultdict(list)
+        for visit in self.open:
+            if chosen(visit) and not visit.suspended.is_set():
+                by_machine[visit.machine].append(visit)
+        for visits in by_machine.values():
+            for visit in visits:
+                visit.suspend()
+            await asyncio.sleep(min(MOVE_PAUSE_S, within_s / len(by_machine)))
 
     async def suspend_all(self, within_s: float) -> None:
         while self.open:
