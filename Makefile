@@ -20,8 +20,9 @@ BUNDLES := services/cutwatch/demo/bundles
 demo: $(VENV)/.installed
 	$(BIN)/cutwatch demo $(ARGS)
 
+# Two trainings that each spin two threads on two cores take several times as long.
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile $(ARGS)
 
 install: $(VENV)/.installed-dev
 

@@ -20,7 +20,7 @@ from cutwatch.simulator.faults import Fault
 from cutwatch.simulator.signals import CHANNELS
 from cutwatch.v1.gateway_pb2 import STREAM_MODE_LIVE, SubscribeRequest
 from tests.conftest import BUNDLES
-from tests.support.processes import cutwatch, json_lines, wait_for
+from tests.support.processes import json_lines, wait_for
 from tests.support.signals import lathe_signal, opening
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(900)]
@@ -214,13 +214,16 @@ def test_bundles_and_certificates_change_under_load(release, volume, workstation
     (newer / "manifest.json").write_text(json.dumps(manifest | {"alarm_score": 0.61}))
     (broken := tmp_path / "model.onnx").write_text("half a file")
     pods, certificate = names(release.pods()), secret(release, GATEWAY)["tls.crt"]
+    no_key = json.dumps({"data": {"tls.key": ""}})  # which makes it due for renewal
     with under_load(workstation) as machines:
         volume.put(broken, "anomaly/model.onnx")
         assert "does not match its checksum" in wait_for(
             lambda: workstation.status()["configError"]
         )
         volume.put(newer, "anomaly")
-        cutwatch("authority", release.vault, "--renew")
+        release.namespace.kubectl("patch", "secret/cutwatch-gateway-tls", f"--patch={no_key}")
+        release.namespace.kubectl("create", "job", "now", "--from=cronjob/cutwatch-renewal")
+        release.namespace.kubectl("wait", "--for=condition=Complete", "job/now", "--timeout=120s")
         release.refresh_volumes()
         wait_for(lambda: not workstation.status()["configError"])
         wait_for(

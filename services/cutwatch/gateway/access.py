@@ -63,8 +63,8 @@ class Doorman:
             visitor = Visitor(name, expires_s=expiry_s(facts["x509_pem_cert"][0]))
         else:
             visitor = self._by_token(dict(context.invocation_metadata() or ()).get("authorization"))
-        if visitor.name in plant.clients:
-            self.expiries_s[visitor.name] = visitor.expires_s
+        visitor.rights(plant)  # a stranger is turned away before any message is read
+        self.expiries_s[visitor.name] = visitor.expires_s
         return visitor
 
     def note_refusal(self, error: StreamError, context: Context) -> None:
