@@ -37,6 +37,7 @@ RUN pip install -q --no-deps --target /all /source \
     && mkdir -p /shared/cutwatch \
     && cp -a /all/bin /all/cutwatch-*.dist-info /shared \
     && cd /all/cutwatch && cp -a cli client runtime v1 /shared/cutwatch
+COPY docker/ /shared/bin/
 
 FROM with-telemetry AS gateway
 COPY --from=package /shared /app
@@ -61,20 +62,23 @@ ENTRYPOINT ["cutwatch", "serve", "segmentation"]
 FROM with-onnx-and-numba AS cnn-quality
 COPY --from=package /shared /app
 COPY --from=package /all/cutwatch/cnn_quality /app/cutwatch/cnn_quality
+RUN precompile cnn-quality
 USER 10001:10001
-ENTRYPOINT ["cutwatch", "serve", "cnn-quality"]
+ENTRYPOINT ["serve-precompiled", "cnn-quality"]
 
 FROM with-onnx-and-numba AS roughlstm-anomaly
 COPY --from=package /shared /app
 COPY --from=package /all/cutwatch/roughlstm_anomaly /app/cutwatch/roughlstm_anomaly
+RUN precompile roughlstm-anomaly
 USER 10001:10001
-ENTRYPOINT ["cutwatch", "serve", "roughlstm-anomaly"]
+ENTRYPOINT ["serve-precompiled", "roughlstm-anomaly"]
 
 FROM with-scipy-and-numba AS feature-extraction
 COPY --from=package /shared /app
 COPY --from=package /all/cutwatch/feature_extraction /app/cutwatch/feature_extraction
+RUN precompile feature-extraction
 USER 10001:10001
-ENTRYPOINT ["cutwatch", "serve", "feature-extraction"]
+ENTRYPOINT ["serve-precompiled", "feature-extraction"]
 
 FROM with-onnx AS tool-wear-classifier
 COPY --from=package /shared /app

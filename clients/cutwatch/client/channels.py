@@ -25,7 +25,7 @@ BREAKS = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 # When a write meets a broken call, grpc.aio reports INTERNAL with these words, hiding the cause.
 FAILED_WRITE = "Internal error from Core"
 # A TLS handshake that fails gives no reason.
-TLS_HINT = "If it is up, check the port, and that the credentials are its own and have not expired."
+TLS_HINT = "If it is up, check the port, and give credentials of its own that have not expired."
 
 
 def is_break(error: grpc.aio.AioRpcError) -> bool:
@@ -63,5 +63,7 @@ class Channels:
     def explain(self, error: grpc.aio.AioRpcError) -> CutwatchError:
         if not is_break(error):
             return RefusedError(error.code(), error.details() or error.code().name)
-        text = f"The gateway at {self._address} is unavailable: {error.details()}"
-        return UnreachableError(f"{text.rstrip('. ')}. {TLS_HINT}" if self._proof else text)
+        text = f"The gateway at {self._address} is unavailable: {error.details()}".rstrip(". ")
+        if self._proof or not self._address.startswith(("127.", "localhost")):
+            return UnreachableError(f"{text}. {TLS_HINT}")
+        return UnreachableError(f"{text}.")
