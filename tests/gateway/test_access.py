@@ -165,13 +165,16 @@ def test_the_health_port_tells_nothing_else(site):
     assert outcome(site.health, None) == Code.UNIMPLEMENTED
 
 
-def test_taking_a_client_off_the_list_ends_its_stream(site, issue):
+def test_taking_a_client_off_the_list_ends_its_stream_even_if_a_bundle_is_broken(site, issue):
+    broken = {"profiles": site.content["profiles"] | {"new": {"bundles": {"wear": "nowhere"}}}}
     with Client(site.gateway.address, issue("leaving")) as client:
         with client.stream("sim-lathe-c1") as stream:
             del site.content["clients"]["leaving"]
-            replace_file(site.config, site.content)
+            replace_file(site.config, site.content | broken)
             assert refusal(stream.receive) == Code.PERMISSION_DENIED
         assert refusal(client.machines) == Code.PERMISSION_DENIED
+    site.gateway.wait_for_log("nowhere is not a bundle")
+    replace_file(site.config, site.content)
 
 
 def test_the_commands_work_over_tls(site):

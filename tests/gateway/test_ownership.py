@@ -1,4 +1,5 @@
 import queue
+import time
 
 import grpc
 import pytest
@@ -6,11 +7,12 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
-from cutwatch.client import RefusedError
+from cutwatch.client import RefusedError, Wear
 from cutwatch.runtime.catalog import SERVICES
 from cutwatch.v1 import gateway_pb2, gateway_pb2_grpc
+from cutwatch.v1.checkpoint_pb2 import Checkpoint
 from tests.support.processes import is_serving
-from tests.support.signals import lathe_signal, opening, raw_chunk, read_until, stream_all
+from tests.support.signals import lathe_signal, opening, raw_chunk, read_until, reports, stream_all
 
 SIGNAL = lathe_signal(4.5)
 FULL_NAMES = {"gateway": "cutwatch.v1.GatewayService"} | {
@@ -79,3 +81,26 @@ def test_a_client_that_never_reads_holds_up_no_other(client, stub):
     finally:
         call.cancel()
         requests.put(None)
+
+
+def resumed(stub, machine, **state):
+    """The decisions of a live stream that comes from another gateway, at hop 50."""
+    checkpoint = Checkpoint(machine=machine, stream_id="moved", hop_ms=100, next_hop=50, **state)
+    fields = {"mode": gateway_pb2.STREAM_MODE_LIVE, "checkpoint": checkpoint.SerializeToString()}
+    requests = [opening(machine, stream_id="moved", **fields), raw_chunk(SIGNAL[:1000], 4100)]
+    return [o.decision for r in stub.Monitor(iter(requests)) for o in r.outputs if o.decision.hop]
+
+
+def test_a_stream_from_another_gateway_fences_only_an_older_one(client, stub):
+    stream_all(client, "sim-lathe-moved", SIGNAL[:500], replay=False)
+    with pytest.raises(grpc.RpcError, match="ABORTED"):
+        resumed(stub, "sim-lathe-moved", opened_ns=time.time_ns() - 60 * 10**9)
+    assert resumed(stub, "sim-lathe-moved", opened_ns=time.time_ns())
+
+
+def test_what_another_gateway_has_learned_of_a_tool_counts_over_what_we_knew(client, stub):
+    (report,) = reports(stream_all(client, "sim-lathe-worn", SIGNAL, replay=False))
+    assert report.wear.state is Wear.GREEN
+    red = {"": {"verdict": {"wear": "WEAR_RED"}}}
+    (decision,) = resumed(stub, "sim-lathe-worn", opened_ns=time.time_ns(), tools=red)
+    assert decision.tool.verdict.wear == Wear.RED.value

@@ -1,6 +1,8 @@
 """A real TorchServe, on what `cutwatch export` writes, behind the two network services."""
 
+import json
 import shutil
+import urllib.request
 from contextlib import ExitStack
 
 import numpy as np
@@ -8,6 +10,8 @@ import psutil
 import pytest
 
 from cutwatch.client import Client, Status
+from cutwatch.runtime.catalog import ANOMALY
+from cutwatch.runtime.engines import Runtime
 from cutwatch.simulator.faults import Fault
 from cutwatch.simulator.lathe import Lathe
 from tests.conftest import BUNDLES
@@ -71,3 +75,23 @@ def test_export_refuses_a_wear_bundle_and_a_folder_in_use(tmp_path):
     (tmp_path / "config.properties").write_text("mine")
     assert cutwatch("export", BUNDLES["anomaly"], "--out", tmp_path, check=False).returncode == 1
     assert (tmp_path / "config.properties").read_text() == "mine"
+
+
+@needs_java
+def test_a_replica_adds_a_bundle_to_the_store_and_removes_it_with_its_last_use(
+    demo_bundles, tmp_path
+):
+    cutwatch("export", BUNDLES["quality"], "--out", tmp_path)
+    port, *_ = [free_port() for _ in range(4)]
+    settings = {"enable_model_api": "true", "management_address": f"http://127.0.0.1:{port + 3}"}
+    servicer = ANOMALY.servicer(Runtime("torchserve", 1, port, tmp_path))
+
+    def models():
+        listed = json.load(urllib.request.urlopen(f"{settings['management_address']}/models"))
+        return {model["modelName"].partition("-")[0] for model in listed["models"]}
+
+    with running_torchserve(tmp_path, port, settings):
+        network = servicer.load(demo_bundles["anomaly"])
+        assert models() == {"anomaly", "quality"}
+        del network
+        assert models() == {"quality"} and not list(tmp_path.glob("anomaly-*"))

@@ -48,8 +48,8 @@ class Replicas:
         self.link_changed()
 
     def require(self, supplies: Mapping[str, Supply]) -> None:
-        """Only a replica that holds all of these gets work. Any offer is withdrawn."""
-        self._required, self._offered = supplies, {}
+        """Only a replica that holds all of these gets work."""
+        self._required = supplies
         self._restock()
 
     def offer(self, supplies: Mapping[str, Supply]) -> None:

@@ -33,9 +33,8 @@ class RemoteGraph:
             PREDICTIONS, TorchServeRequest.SerializeToString, TorchServeResponse.FromString
         )
         log.info("Waiting up to %d s for TorchServe at %s", START_WAIT_S, self._address)
-        if runtime.torchserve_store:
-            store = Store(runtime.torchserve_store, runtime.torchserve_port)
-            weakref.finalize(self, store.remove, self._model).atexit = False
+        folder = runtime.torchserve_store
+        if store := Store(folder, runtime.torchserve_port) if folder else None:
             store.add(bundle, START_WAIT_S)
         silence = np.zeros((1, len(bundle.manifest.inputs), bundle.manifest.window), np.float32)
         try:
@@ -44,6 +43,8 @@ class RemoteGraph:
             raise ConfigError(
                 f"{error}; start it in the folder that `cutwatch export {bundle.path}` writes."
             ) from error
+        if store:
+            weakref.finalize(self, store.remove, self._model).atexit = False
 
     def run(self, windows: Samples) -> Samples:
         step = max(1, REQUEST_BYTES // windows[0].nbytes)

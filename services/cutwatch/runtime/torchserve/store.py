@@ -31,6 +31,7 @@ class Store:
         archive_bundle(self._folder, bundle)
         status = self._ask("POST", f"/models?url={name}.mar&initial_workers=1&synchronous=true")
         if status != HTTPStatus.OK:
+            self.remove(name)
             raise RuntimeDownError(f"TorchServe did not take {name} (status {status})")
 
     def remove(self, name: str) -> None:
