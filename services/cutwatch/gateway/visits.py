@@ -30,8 +30,11 @@ class Visit:
         self._task = task = asyncio.create_task(work)
         try:
             await asyncio.wait([task])
-        finally:
+        except asyncio.CancelledError:
+            # The client has gone, so a write may fail too, and there is no one to tell.
+            task.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
             task.cancel()
+            raise
         if self._error and task.cancelled():
             raise self._error
         task.result()
