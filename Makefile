@@ -33,10 +33,11 @@ lint: $(VENV)/.installed-dev
 	$(BUF) lint protos
 	$(BUF) format --diff --exit-code protos
 
-# The inner services are wired from their descriptors, so only the gateway needs a gRPC stub.
+# The inner services are wired from their descriptors, so only the gateway needs gRPC stubs.
 define generate_stubs
 	$(PROTOC) --python_out=$(1) --mypy_out=quiet:$(1) protos/cutwatch/v1/*.proto
-	$(PROTOC) --grpc_python_out=$(1) --mypy_grpc_out=quiet:$(1) protos/cutwatch/v1/gateway.proto
+	$(PROTOC) --grpc_python_out=$(1) --mypy_grpc_out=quiet:$(1) \
+		protos/cutwatch/v1/gateway.proto protos/cutwatch/v1/floor.proto
 endef
 
 stubs: $(VENV)/.installed-dev

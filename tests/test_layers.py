@@ -18,7 +18,8 @@ LAYERS = [
     {"loadtest"},
     {"demo"},
     {"runtime"},
-    SERVICE_PACKAGES,
+    {"store"},
+    {*SERVICE_PACKAGES, "page"},
     {"training", "authority"},
     {"cli"},
 ]

@@ -211,7 +211,7 @@ def test_cnn_quality_scales_out_and_in_under_load(release, workstation):
 def test_bundles_and_certificates_change_under_load(release, volume, workstation, tmp_path):
     shutil.copytree(BUNDLES["anomaly"], newer := tmp_path / "anomaly")
     manifest = json.loads((newer / "manifest.json").read_text())
-    (newer / "manifest.json").write_text(json.dumps(manifest | {"alarm_score": 0.61}))
+    (newer / "manifest.json").write_text(json.dumps(manifest | {"recording_score": 0.61}))
     (broken := tmp_path / "model.onnx").write_text("half a file")
     pods, certificate = names(release.pods()), secret(release, GATEWAY)["tls.crt"]
     no_key = json.dumps({"data": {"tls.key": ""}})  # which makes it due for renewal

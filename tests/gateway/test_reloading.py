@@ -185,7 +185,7 @@ def test_a_shadow_counts_its_disagreement_and_changes_no_verdict(up, client, cha
     heads = json.loads((folder / "quality/manifest.json").read_text())["heads"]
     heads[0]["labels"] = ["other"] * (len(heads[0]["limits"]) - 1)
     edited(folder / "quality", folder / "renamed", heads=heads)
-    edited(folder / "anomaly", folder / "same", alarm_score=0.9)
+    edited(folder / "anomaly", folder / "same", recording_score=0.9)
     edited(folder / "wear", folder / "same-wear", min_cut_s=0.01)
     with change() as content:
         shadows = {"quality": "renamed", "anomaly": "same", "wear": "same-wear"}

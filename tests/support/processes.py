@@ -18,11 +18,12 @@ from cutwatch.loadtest.usage import Usage
 from cutwatch.runtime.catalog import GATEWAY, SERVICES
 
 CUTWATCH = [sys.executable, "-m", "cutwatch.cli"]
+OWN_SETTINGS = ("OTEL_", "CUTWATCH_CONFIG", "CUTWATCH_ST", "CUTWATCH_WEBHOOK")
 _PORTS = iter(range(10_000 + os.getpid() % 100 * 200, 32_000))  # test workers start apart
 
 
 def environment(extra=None):
-    clean = {k: v for k, v in os.environ.items() if not k.startswith(("OTEL_", "CUTWATCH_CONFIG"))}
+    clean = {k: v for k, v in os.environ.items() if not k.startswith(OWN_SETTINGS)}
     return clean | (extra or {})
 
 
@@ -79,13 +80,13 @@ class Running:
     """A command in the background, with its standard error in a file."""
 
     def __init__(self, log, *arguments, env=None):
-        self._log = log
+        self._log, self.state = log, log.with_suffix(".state")
         with log.open("w") as file:
             self.process = subprocess.Popen(
                 [*CUTWATCH, *map(str, arguments)],
                 stdout=subprocess.DEVNULL,
                 stderr=file,
-                env=environment(env),
+                env=environment({"CUTWATCH_STATE": str(self.state)} | (env or {})),
                 start_new_session=True,
             )
 

@@ -15,14 +15,23 @@ from cutwatch.client.channels import Channels, Proof
 from cutwatch.client.chunking import Chunker, Signals
 from cutwatch.client.connection import MAX_UNREAD, Connection
 from cutwatch.client.errors import MisuseError
+from cutwatch.client.floor import Floor
 from cutwatch.client.gathering import Gatherer
 from cutwatch.client.outputs import Decision, Output, typed
 from cutwatch.v1 import gateway_pb2 as pb
-from cutwatch.v1.signal_pb2 import Channel, Chunk, Context
+from cutwatch.v1.signal_pb2 import (
+    Channel,
+    Chunk,
+    Context,
+    MachineEvent,
+    SensorRemounted,
+    ToolReplaced,
+)
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 BUFFER_BYTES = 64 * 2**20
 RETRY_FOR_S = 600
+ANSWER_S = 60
 # Transport buffers hide megabytes, so a sender is paced by the decisions that come back.
 MAX_AHEAD_S = 30
 
@@ -92,9 +101,17 @@ class AsyncStream:
 
     async def tool_replaced(self, tool: str | None = None) -> None:
         """Start the wear of a tool again; by default, the one in the latest context."""
+        replaced = ToolReplaced(tool=tool or (self._context or Context()).tool)
+        await self._report(MachineEvent(tool_replaced=replaced))
+
+    async def sensor_remounted(self, channel: str = "") -> None:
+        """Start the count of false alarms again."""
+        await self._report(MachineEvent(sensor_remounted=SensorRemounted(channel=channel)))
+
+    async def _report(self, event: MachineEvent) -> None:
         await self._wait_for_room()
         chunk = self._chunker.marker()
-        chunk.events.add().tool_replaced.tool = tool or (self._context or Context()).tool
+        chunk.events.append(event)
         self._queue(self._gatherer.add(chunk))
 
     def finish(self) -> None:
@@ -125,12 +142,12 @@ class AsyncStream:
         return connection.unread.popleft()
 
     async def outputs(self) -> AsyncIterator[Output]:
-        """Decisions, cut reports and alarms, until the stream has finished."""
+        """Decisions, cut reports, alarms and warnings, until the stream has finished."""
         while output := await self.receive():
             yield output
 
     async def decisions(self) -> AsyncIterator[Decision]:
-        """As `outputs`, but drops the cut reports and alarms."""
+        """As `outputs`, but drops all else."""
         async for output in self.outputs():
             if isinstance(output, Decision):
                 yield output
@@ -169,11 +186,16 @@ class AsyncStream:
             raise MisuseError(f"{MAX_UNREAD} outputs are unread; read them between sends.")
 
 
-class AsyncClient:
+class AsyncClient(Floor):
     """A connection to a gateway, for any number of streams."""
 
     def __init__(self, address: str = DEFAULT_ADDRESS, credentials: Proof = None) -> None:
+        super().__init__(self._call_floor)
         self._channels = Channels(address, credentials)
+
+    async def _call_floor(self, method: str, request: Any) -> Any:
+        with self._errors():
+            return await getattr(self._channels.floor_stub(), method)(request, timeout=ANSWER_S)
 
     async def __aenter__(self) -> Self:
         return self

@@ -2,9 +2,10 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
-from typing import Self, TypeVar, Unpack
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from cutwatch.client.asynchronous import (
     DEFAULT_ADDRESS,
@@ -16,9 +17,9 @@ from cutwatch.client.asynchronous import (
 from cutwatch.client.channels import Proof
 from cutwatch.client.chunking import Signals
 from cutwatch.client.outputs import Decision, Output
-from cutwatch.v1.gateway_pb2 import GetStatusResponse, Machine
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 _lock = threading.Lock()
 _loop: asyncio.AbstractEventLoop | None = None
@@ -52,6 +53,16 @@ def _call(function: Callable[[], T]) -> T:
     return _wait(run())
 
 
+def _blocking(
+    method: Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate["Client", P], T]:
+    @wraps(method)
+    def call(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return _wait(method(self._client, *args, **kwargs))
+
+    return call
+
+
 class Stream:
     """See `AsyncStream` for each method. One thread may send while another reads."""
 
@@ -67,6 +78,9 @@ class Stream:
 
     def tool_replaced(self, tool: str | None = None) -> None:
         _wait(self._stream.tool_replaced(tool))
+
+    def sensor_remounted(self, channel: str = "") -> None:
+        _wait(self._stream.sensor_remounted(channel))
 
     def finish(self) -> None:
         _call(self._stream.finish)
@@ -116,8 +130,18 @@ class Client:
         while output := _wait(anext(outputs, None)):
             yield output
 
-    def machines(self) -> list[Machine]:
-        return _wait(self._client.machines())
-
-    def status(self) -> GetStatusResponse:
-        return _wait(self._client.status())
+    machines = _blocking(AsyncClient.machines)
+    status = _blocking(AsyncClient.status)
+    states = _blocking(AsyncClient.states)
+    state = _blocking(AsyncClient.state)
+    acknowledge = _blocking(AsyncClient.acknowledge)
+    shelve = _blocking(AsyncClient.shelve)
+    arm = _blocking(AsyncClient.arm)
+    disarm = _blocking(AsyncClient.disarm)
+    tool_replaced = _blocking(AsyncClient.tool_replaced)
+    sensor_remounted = _blocking(AsyncClient.sensor_remounted)
+    label = _blocking(AsyncClient.label)
+    alarms = _blocking(AsyncClient.alarms)
+    cuts = _blocking(AsyncClient.cuts)
+    actions = _blocking(AsyncClient.actions)
+    recording = _blocking(AsyncClient.recording)

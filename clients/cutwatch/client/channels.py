@@ -6,14 +6,15 @@ from typing import Any
 import grpc
 
 from cutwatch.client.credentials import CredentialFolder, Credentials
-from cutwatch.client.errors import CutwatchError, RefusedError, UnreachableError
+from cutwatch.client.errors import STORE_AWAY, CutwatchError, RefusedError, UnreachableError
+from cutwatch.v1.floor_pb2_grpc import FloorServiceStub
 from cutwatch.v1.gateway_pb2_grpc import GatewayServiceStub
 
 Proof = str | Path | grpc.ChannelCredentials | None
 """A folder that `cutwatch issue` wrote, or gRPC's own credentials, or none on loopback."""
 
 CHANNEL_OPTIONS = [
-    ("grpc.max_receive_message_length", 64 * 2**20),  # a hop's samples, for `follow`
+    ("grpc.max_receive_message_length", 64 * 2**20),  # a hop's samples, or a recording
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 500),
     ("grpc.keepalive_time_ms", 5000),
@@ -29,6 +30,8 @@ TLS_HINT = "If it is up, check the port, and give credentials of its own that ha
 
 
 def is_break(error: grpc.aio.AioRpcError) -> bool:
+    if error.details() == STORE_AWAY:
+        return False
     return error.code() in BREAKS or error.details() == FAILED_WRITE
 
 
@@ -54,6 +57,10 @@ class Channels:
             )
             self._stub, self._in_use = GatewayServiceStub(self._channels[-1]), current
         return self._stub
+
+    def floor_stub(self) -> Any:
+        self.stub()
+        return FloorServiceStub(self._channels[-1])
 
     async def close(self) -> None:
         self._closed = True

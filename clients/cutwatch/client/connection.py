@@ -12,7 +12,7 @@ import grpc
 from cutwatch.client.backlog import Backlog
 from cutwatch.client.channels import Channels
 from cutwatch.client.errors import CutwatchError, UnreachableError
-from cutwatch.client.outputs import Alarm, Decision, Output, typed
+from cutwatch.client.outputs import Decision, Notice, Output, typed
 from cutwatch.v1.gateway_pb2 import MonitorRequest, MonitorResponse, Open, Opened
 
 CONNECT_WAIT_S = 5
@@ -122,8 +122,8 @@ class Connection:
             is_new = output.hop >= self._next_hop
             self._next_hop = max(self._next_hop, output.hop + 1)
             return is_new
-        if isinstance(output, Alarm):
-            key = (output.alarm_id, int(output.cleared))
+        if isinstance(output, Notice):
+            key = (output.alarm_id, output.message.revision)
         else:
             key = (output.cut_id, output.message.block)
         if key in self._seen:

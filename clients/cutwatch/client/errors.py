@@ -2,6 +2,11 @@
 
 import grpc
 
+# The words that tell a store that is away from a gateway that is.
+STORE_AWAY = (
+    "The store is unavailable, so history and labels must wait; the gateway's log says why."
+)
+
 
 class CutwatchError(Exception):
     """Its message is one sentence that names the cause."""

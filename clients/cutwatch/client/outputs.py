@@ -40,6 +40,8 @@ class Wear(Enum):
 
 
 _REASON_NAMES = {code: name.removeprefix("REASON_CODE_") for name, code in pb.ReasonCode.items()}
+_ALARM_KINDS = {code: name.removeprefix("ALARM_KIND_") for name, code in pb.AlarmKind.items()}
+_ALARM_STATES = {code: name.removeprefix("ALARM_STATE_") for name, code in pb.AlarmState.items()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +103,8 @@ class Decision:
     status: Status
     reasons: list[Reason]
     able_to_monitor: bool
+    armed: bool
+    """False for a display-only machine and a replay: then let no PLC act on it."""
     phase: Phase
     quality: dict[str, Quality]
     """By head. Empty when not judged."""
@@ -118,6 +122,7 @@ class Decision:
             Status(message.status),
             [Reason.of(reason) for reason in message.reasons],
             message.able_to_monitor,
+            message.armed,
             Phase(message.phase),
             _heads(message.quality),
             Anomaly.of(message.anomaly) if message.HasField("anomaly") else None,
@@ -159,29 +164,54 @@ class CutReport:
 
 
 @dataclass(frozen=True, slots=True)
-class Alarm:
+class Notice:
+    """An alarm or a warning, as it is after a change."""
+
     machine: str
     alarm_id: str
+    kind: str
+    """ANOMALY for an alarm; WEAR, QUALITY or CANNOT_JUDGE for a warning."""
+    state: str
+    """RAISED, ACKNOWLEDGED, SHELVED or CLEARED."""
+    active: bool
+    """Its cause is still there."""
+    armed: bool
     hop: int
     time: datetime
-    cleared: bool
     reason: Reason
+    advice: str
     message: pb.Alarm = field(repr=False)
+
+    @property
+    def cleared(self) -> bool:
+        return self.message.state == pb.ALARM_STATE_CLEARED
 
     @classmethod
     def of(cls, message: pb.Alarm) -> Self:
         return cls(
             message.machine,
             message.alarm_id,
+            _ALARM_KINDS.get(message.kind, str(message.kind)),
+            _ALARM_STATES.get(message.state, str(message.state)),
+            message.active,
+            message.armed,
             message.hop,
             _time(message.time_ns),
-            message.state == pb.ALARM_STATE_CLEARED,
             Reason.of(message.reason),
+            message.advice,
             message,
         )
 
 
-Output = Decision | CutReport | Alarm
+class Alarm(Notice):
+    """The process is abnormal."""
+
+
+class MachineWarning(Notice):
+    """A tool is near its limit, quality is out of tolerance, or the machine cannot be judged."""
+
+
+Output = Decision | CutReport | Alarm | MachineWarning
 
 
 def typed(output: pb.Output) -> Output | None:
@@ -193,4 +223,6 @@ def typed(output: pb.Output) -> Output | None:
             return CutReport.of(output.cut_report)
         case "alarm":
             return Alarm.of(output.alarm)
+        case "warning":
+            return MachineWarning.of(output.warning)
     return None

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from cutwatch.v1 import decision_pb2 as _decision_pb2
 from cutwatch.v1 import segmentation_pb2 as _segmentation_pb2
 from cutwatch.v1 import signal_pb2 as _signal_pb2
+from cutwatch.v1 import store_pb2 as _store_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -27,29 +28,31 @@ class AlarmEvidence(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    SCORES_FIELD_NUMBER: _builtins.int
-    RAISED_FIELD_NUMBER: _builtins.int
+    ANOMALOUS_S_FIELD_NUMBER: _builtins.int
     CALM_HOPS_FIELD_NUMBER: _builtins.int
+    BLIND_HOPS_FIELD_NUMBER: _builtins.int
+    SCORES_FIELD_NUMBER: _builtins.int
+    anomalous_s: _builtins.float
+    """Of an anomaly, in seconds of a certain one."""
     calm_hops: _builtins.int
-    """Normal hops in a row since it was raised."""
+    """Hops in a row in which that has been low."""
+    blind_hops: _builtins.int
+    """Hops that could not be judged, less those that could."""
     @_builtins.property
     def scores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The scores of the latest judged hops, oldest first."""
 
-    @_builtins.property
-    def raised(self) -> _decision_pb2.Alarm:
-        """The raised alarm, if there is one."""
-
     def __init__(
         self,
         *,
-        scores: _abc.Iterable[_builtins.float] | None = ...,
-        raised: _decision_pb2.Alarm | None = ...,
+        anomalous_s: _builtins.float = ...,
         calm_hops: _builtins.int = ...,
+        blind_hops: _builtins.int = ...,
+        scores: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["raised", b"raised"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["calm_hops", b"calm_hops", "raised", b"raised", "scores", b"scores"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anomalous_s", b"anomalous_s", "blind_hops", b"blind_hops", "calm_hops", b"calm_hops", "scores", b"scores"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -153,27 +156,6 @@ class Checkpoint(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    @_typing.final
-    class ToolsEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
-
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.str
-        @_builtins.property
-        def value(self) -> _decision_pb2.ToolState: ...
-        def __init__(
-            self,
-            *,
-            key: _builtins.str = ...,
-            value: _decision_pb2.ToolState | None = ...,
-        ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
-
     MACHINE_FIELD_NUMBER: _builtins.int
     STREAM_ID_FIELD_NUMBER: _builtins.int
     HOP_MS_FIELD_NUMBER: _builtins.int
@@ -184,7 +166,7 @@ class Checkpoint(_message.Message):
     EVIDENCE_FIELD_NUMBER: _builtins.int
     CUT_FIELD_NUMBER: _builtins.int
     PENDING_FIELD_NUMBER: _builtins.int
-    TOOLS_FIELD_NUMBER: _builtins.int
+    FACTS_FIELD_NUMBER: _builtins.int
     QUALITY_CLASSES_FIELD_NUMBER: _builtins.int
     ORIGIN_NS_FIELD_NUMBER: _builtins.int
     OPENED_NS_FIELD_NUMBER: _builtins.int
@@ -225,8 +207,8 @@ class Checkpoint(_message.Message):
         """Oldest first."""
 
     @_builtins.property
-    def tools(self) -> _containers.MessageMap[_builtins.str, _decision_pb2.ToolState]:
-        """By tool name."""
+    def facts(self) -> _containers.RepeatedCompositeFieldContainer[_store_pb2.Fact]:
+        """The machine's tools and alarms."""
 
     def __init__(
         self,
@@ -241,14 +223,14 @@ class Checkpoint(_message.Message):
         evidence: Global___AlarmEvidence | None = ...,
         cut: Global___OpenCut | None = ...,
         pending: _abc.Iterable[Global___PendingCut] | None = ...,
-        tools: _abc.Mapping[_builtins.str, _decision_pb2.ToolState] | None = ...,
+        facts: _abc.Iterable[_store_pb2.Fact] | None = ...,
         quality_classes: _builtins.int = ...,
         origin_ns: _builtins.int = ...,
         opened_ns: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "cut", b"cut", "evidence", b"evidence", "segmentation", b"segmentation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "cut", b"cut", "evidence", b"evidence", "hop_ms", b"hop_ms", "machine", b"machine", "next_hop", b"next_hop", "opened_ns", b"opened_ns", "origin_ns", b"origin_ns", "pending", b"pending", "phase_lost", b"phase_lost", "quality_classes", b"quality_classes", "segmentation", b"segmentation", "stream_id", b"stream_id", "tools", b"tools"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "cut", b"cut", "evidence", b"evidence", "facts", b"facts", "hop_ms", b"hop_ms", "machine", b"machine", "next_hop", b"next_hop", "opened_ns", b"opened_ns", "origin_ns", b"origin_ns", "pending", b"pending", "phase_lost", b"phase_lost", "quality_classes", b"quality_classes", "segmentation", b"segmentation", "stream_id", b"stream_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

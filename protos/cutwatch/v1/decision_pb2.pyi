@@ -35,7 +35,7 @@ class _StatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Status.ValueTy
     STATUS_CANNOT_JUDGE: _Status.ValueType  # 3
     """A signal or a model is missing, so a fault could go unseen."""
     STATUS_ALARM: _Status.ValueType  # 4
-    """There is lasting evidence of an abnormal process."""
+    """There is lasting evidence of an abnormal process, or an alarm that is not yet acknowledged."""
 
 class Status(_Status, metaclass=_StatusEnumTypeWrapper):
     """The overall verdict. Where several apply, the highest number wins."""
@@ -49,7 +49,7 @@ STATUS_WARNING: Status.ValueType  # 2
 STATUS_CANNOT_JUDGE: Status.ValueType  # 3
 """A signal or a model is missing, so a fault could go unseen."""
 STATUS_ALARM: Status.ValueType  # 4
-"""There is lasting evidence of an abnormal process."""
+"""There is lasting evidence of an abnormal process, or an alarm that is not yet acknowledged."""
 Global___Status: _TypeAlias = Status  # noqa: Y015
 
 class _ReasonCode:
@@ -67,7 +67,11 @@ class _ReasonCodeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ReasonCode
     REASON_CODE_QUALITY_NOT_ACCEPTED: _ReasonCode.ValueType  # 202
     """The predicted quality class is not one that the profile accepts."""
     REASON_CODE_TOOL_WORN: _ReasonCode.ValueType  # 203
-    """The tool is red."""
+    """The tool has reached its wear limit, which by default is red."""
+    REASON_CODE_ALARM_SHELVED: _ReasonCode.ValueType  # 204
+    """The process is abnormal, and its alarm is shelved."""
+    REASON_CODE_TOOL_NEAR_LIMIT: _ReasonCode.ValueType  # 205
+    """The tool is near its wear limit. Only in a warning: it changes no decision's status."""
     REASON_CODE_GAP: _ReasonCode.ValueType  # 300
     """Samples never came."""
     REASON_CODE_NOT_FINITE: _ReasonCode.ValueType  # 301
@@ -96,8 +100,12 @@ class _ReasonCodeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ReasonCode
     """Segmentation found a cut, but the quality model sees no cutting in it."""
     REASON_CODE_CUT_ABNORMAL: _ReasonCode.ValueType  # 313
     """The cut raised an alarm, so its signal does not show the tool's wear."""
+    REASON_CODE_NO_SIGNAL: _ReasonCode.ValueType  # 314
+    """The machine has stopped sending. Only in a warning, since it then gets no decisions."""
     REASON_CODE_ANOMALY: _ReasonCode.ValueType  # 400
-    """An anomaly alarm is raised."""
+    """There is lasting evidence of an abnormal process."""
+    REASON_CODE_ALARM_UNACKNOWLEDGED: _ReasonCode.ValueType  # 401
+    """The process is normal again, but no one has acknowledged its alarm."""
 
 class ReasonCode(_ReasonCode, metaclass=_ReasonCodeEnumTypeWrapper):
     """Why a status is not OK. The hundreds digit is the number of the Status that it causes."""
@@ -111,7 +119,11 @@ REASON_CODE_ANOMALY_UNCLEAR: ReasonCode.ValueType  # 201
 REASON_CODE_QUALITY_NOT_ACCEPTED: ReasonCode.ValueType  # 202
 """The predicted quality class is not one that the profile accepts."""
 REASON_CODE_TOOL_WORN: ReasonCode.ValueType  # 203
-"""The tool is red."""
+"""The tool has reached its wear limit, which by default is red."""
+REASON_CODE_ALARM_SHELVED: ReasonCode.ValueType  # 204
+"""The process is abnormal, and its alarm is shelved."""
+REASON_CODE_TOOL_NEAR_LIMIT: ReasonCode.ValueType  # 205
+"""The tool is near its wear limit. Only in a warning: it changes no decision's status."""
 REASON_CODE_GAP: ReasonCode.ValueType  # 300
 """Samples never came."""
 REASON_CODE_NOT_FINITE: ReasonCode.ValueType  # 301
@@ -140,8 +152,12 @@ REASON_CODE_NO_CUTTING_SEEN: ReasonCode.ValueType  # 312
 """Segmentation found a cut, but the quality model sees no cutting in it."""
 REASON_CODE_CUT_ABNORMAL: ReasonCode.ValueType  # 313
 """The cut raised an alarm, so its signal does not show the tool's wear."""
+REASON_CODE_NO_SIGNAL: ReasonCode.ValueType  # 314
+"""The machine has stopped sending. Only in a warning, since it then gets no decisions."""
 REASON_CODE_ANOMALY: ReasonCode.ValueType  # 400
-"""An anomaly alarm is raised."""
+"""There is lasting evidence of an abnormal process."""
+REASON_CODE_ALARM_UNACKNOWLEDGED: ReasonCode.ValueType  # 401
+"""The process is normal again, but no one has acknowledged its alarm."""
 Global___ReasonCode: _TypeAlias = ReasonCode  # noqa: Y015
 
 class _Phase:
@@ -241,9 +257,13 @@ class _AlarmStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_AlarmState
     ALARM_STATE_UNSPECIFIED: _AlarmState.ValueType  # 0
     """Never sent."""
     ALARM_STATE_RAISED: _AlarmState.ValueType  # 1
-    """The evidence lasted."""
+    """It waits for an acknowledgement, even if its cause has gone."""
     ALARM_STATE_CLEARED: _AlarmState.ValueType  # 2
-    """The process has been normal again for a while."""
+    """It is over: acknowledged, and its cause has gone. A replay's needs no acknowledgement."""
+    ALARM_STATE_ACKNOWLEDGED: _AlarmState.ValueType  # 3
+    """Someone has seen it, and its cause is still there."""
+    ALARM_STATE_SHELVED: _AlarmState.ValueType  # 4
+    """It is set aside for a time."""
 
 class AlarmState(_AlarmState, metaclass=_AlarmStateEnumTypeWrapper):
     """Where an alarm is in its life."""
@@ -251,10 +271,46 @@ class AlarmState(_AlarmState, metaclass=_AlarmStateEnumTypeWrapper):
 ALARM_STATE_UNSPECIFIED: AlarmState.ValueType  # 0
 """Never sent."""
 ALARM_STATE_RAISED: AlarmState.ValueType  # 1
-"""The evidence lasted."""
+"""It waits for an acknowledgement, even if its cause has gone."""
 ALARM_STATE_CLEARED: AlarmState.ValueType  # 2
-"""The process has been normal again for a while."""
+"""It is over: acknowledged, and its cause has gone. A replay's needs no acknowledgement."""
+ALARM_STATE_ACKNOWLEDGED: AlarmState.ValueType  # 3
+"""Someone has seen it, and its cause is still there."""
+ALARM_STATE_SHELVED: AlarmState.ValueType  # 4
+"""It is set aside for a time."""
 Global___AlarmState: _TypeAlias = AlarmState  # noqa: Y015
+
+class _AlarmKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _AlarmKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_AlarmKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ALARM_KIND_UNSPECIFIED: _AlarmKind.ValueType  # 0
+    """Never sent."""
+    ALARM_KIND_ANOMALY: _AlarmKind.ValueType  # 1
+    """The process is abnormal."""
+    ALARM_KIND_WEAR: _AlarmKind.ValueType  # 2
+    """A tool is near its wear limit, or past it."""
+    ALARM_KIND_QUALITY: _AlarmKind.ValueType  # 3
+    """A cut's quality is outside its tolerance."""
+    ALARM_KIND_CANNOT_JUDGE: _AlarmKind.ValueType  # 4
+    """The machine cannot be judged."""
+
+class AlarmKind(_AlarmKind, metaclass=_AlarmKindEnumTypeWrapper):
+    """What an alarm is about. All but the first are warnings."""
+
+ALARM_KIND_UNSPECIFIED: AlarmKind.ValueType  # 0
+"""Never sent."""
+ALARM_KIND_ANOMALY: AlarmKind.ValueType  # 1
+"""The process is abnormal."""
+ALARM_KIND_WEAR: AlarmKind.ValueType  # 2
+"""A tool is near its wear limit, or past it."""
+ALARM_KIND_QUALITY: AlarmKind.ValueType  # 3
+"""A cut's quality is outside its tolerance."""
+ALARM_KIND_CANNOT_JUDGE: AlarmKind.ValueType  # 4
+"""The machine cannot be judged."""
+Global___AlarmKind: _TypeAlias = AlarmKind  # noqa: Y015
 
 @_typing.final
 class Reason(_message.Message):
@@ -523,12 +579,18 @@ class ToolState(_message.Message):
     JUDGED_TIME_NS_FIELD_NUMBER: _builtins.int
     AGE_S_FIELD_NUMBER: _builtins.int
     UNJUDGED_FIELD_NUMBER: _builtins.int
+    REPLACED_TIME_NS_FIELD_NUMBER: _builtins.int
+    LIMIT_MM_FIELD_NUMBER: _builtins.int
     tool: _builtins.str
     """As the context names it."""
     judged_time_ns: _builtins.int
     """When the judged cut ended, in Unix nanoseconds."""
     age_s: _builtins.float
     """Seconds from then to this decision."""
+    replaced_time_ns: _builtins.int
+    """When it last got a new edge, in Unix nanoseconds. 0 if that was never reported."""
+    limit_mm: _builtins.float
+    """The flank wear at which it is worn out, in the operation of the decision or of its last cut."""
     @_builtins.property
     def verdict(self) -> Global___WearVerdict:
         """Absent until the tool's first cut is judged."""
@@ -545,10 +607,12 @@ class ToolState(_message.Message):
         judged_time_ns: _builtins.int = ...,
         age_s: _builtins.float = ...,
         unjudged: Global___Reason | None = ...,
+        replaced_time_ns: _builtins.int = ...,
+        limit_mm: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["unjudged", b"unjudged", "verdict", b"verdict"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["age_s", b"age_s", "judged_time_ns", b"judged_time_ns", "tool", b"tool", "unjudged", b"unjudged", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["age_s", b"age_s", "judged_time_ns", b"judged_time_ns", "limit_mm", b"limit_mm", "replaced_time_ns", b"replaced_time_ns", "tool", b"tool", "unjudged", b"unjudged", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -621,6 +685,7 @@ class Decision(_message.Message):
     TOTAL_US_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
     SIMULATED_FIELD_NUMBER: _builtins.int
+    ARMED_FIELD_NUMBER: _builtins.int
     machine: _builtins.str
     """The machine's name."""
     stream_id: _builtins.str
@@ -638,13 +703,17 @@ class Decision(_message.Message):
     cut_id: _builtins.str
     """The open cut, if there is one."""
     alarm_id: _builtins.str
-    """The raised alarm, if there is one."""
+    """The open anomaly alarm, if there is one."""
     total_us: _builtins.int
     """From the arrival of the hop's last sample at the gateway to this decision."""
     trace_id: _builtins.str
     """The window's trace in hex, if it has one."""
     simulated: _builtins.bool
     """True when the machine, or the training data of any bundle, is simulated."""
+    armed: _builtins.bool
+    """False while the machine is display-only, and in a replay. Then show the decision, but let no
+    PLC act on it.
+    """
     @_builtins.property
     def samples(self) -> _containers.RepeatedCompositeFieldContainer[Global___SampleRange]:
         """The hop's own samples, for each rate. A model's window ends with them."""
@@ -695,10 +764,11 @@ class Decision(_message.Message):
         total_us: _builtins.int = ...,
         trace_id: _builtins.str = ...,
         simulated: _builtins.bool = ...,
+        armed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["anomaly", b"anomaly", "context", b"context", "quality", b"quality", "tool", b"tool"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["able_to_monitor", b"able_to_monitor", "alarm_id", b"alarm_id", "anomaly", b"anomaly", "context", b"context", "cut_id", b"cut_id", "hop", b"hop", "machine", b"machine", "phase", b"phase", "quality", b"quality", "reasons", b"reasons", "samples", b"samples", "simulated", b"simulated", "stages", b"stages", "status", b"status", "stream_id", b"stream_id", "time_ns", b"time_ns", "tool", b"tool", "total_us", b"total_us", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["able_to_monitor", b"able_to_monitor", "alarm_id", b"alarm_id", "anomaly", b"anomaly", "armed", b"armed", "context", b"context", "cut_id", b"cut_id", "hop", b"hop", "machine", b"machine", "phase", b"phase", "quality", b"quality", "reasons", b"reasons", "samples", b"samples", "simulated", b"simulated", "stages", b"stages", "status", b"status", "stream_id", b"stream_id", "time_ns", b"time_ns", "tool", b"tool", "total_us", b"total_us", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -770,6 +840,9 @@ class CutReport(_message.Message):
     STAGES_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
     SIMULATED_FIELD_NUMBER: _builtins.int
+    START_TIME_NS_FIELD_NUMBER: _builtins.int
+    TOOL_REPLACED_TIME_NS_FIELD_NUMBER: _builtins.int
+    ARMED_FIELD_NUMBER: _builtins.int
     cut_id: _builtins.str
     """Made from the machine, the stream and the cut's first hop."""
     block: _builtins.int
@@ -793,6 +866,12 @@ class CutReport(_message.Message):
     trace_id: _builtins.str
     """The cut's trace in hex, if it has one."""
     simulated: _builtins.bool
+    """As in Decision."""
+    start_time_ns: _builtins.int
+    """When the cut began, in Unix nanoseconds."""
+    tool_replaced_time_ns: _builtins.int
+    """As in the tool's state: it tells one edge from the next."""
+    armed: _builtins.bool
     """As in Decision."""
     @_builtins.property
     def context(self) -> _signal_pb2.Context:
@@ -839,18 +918,57 @@ class CutReport(_message.Message):
         stages: _abc.Iterable[Global___StageTime] | None = ...,
         trace_id: _builtins.str = ...,
         simulated: _builtins.bool = ...,
+        start_time_ns: _builtins.int = ...,
+        tool_replaced_time_ns: _builtins.int | None = ...,
+        armed: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["anomaly", b"anomaly", "context", b"context", "quality", b"quality", "wear", b"wear"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_tool_replaced_time_ns", b"_tool_replaced_time_ns", "anomaly", b"anomaly", "context", b"context", "quality", b"quality", "tool_replaced_time_ns", b"tool_replaced_time_ns", "wear", b"wear"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anomaly", b"anomaly", "block", b"block", "context", b"context", "cut_id", b"cut_id", "end_hop", b"end_hop", "end_time_ns", b"end_time_ns", "final", b"final", "incomplete", b"incomplete", "machine", b"machine", "quality", b"quality", "reasons", b"reasons", "simulated", b"simulated", "stages", b"stages", "start_hop", b"start_hop", "status", b"status", "stream_id", b"stream_id", "trace_id", b"trace_id", "wear", b"wear"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_tool_replaced_time_ns", b"_tool_replaced_time_ns", "anomaly", b"anomaly", "armed", b"armed", "block", b"block", "context", b"context", "cut_id", b"cut_id", "end_hop", b"end_hop", "end_time_ns", b"end_time_ns", "final", b"final", "incomplete", b"incomplete", "machine", b"machine", "quality", b"quality", "reasons", b"reasons", "simulated", b"simulated", "stages", b"stages", "start_hop", b"start_hop", "start_time_ns", b"start_time_ns", "status", b"status", "stream_id", b"stream_id", "tool_replaced_time_ns", b"tool_replaced_time_ns", "trace_id", b"trace_id", "wear", b"wear"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__tool_replaced_time_ns: _TypeAlias = _typing.Literal["tool_replaced_time_ns"]  # noqa: Y015
+    _WhichOneofArgType__tool_replaced_time_ns: _TypeAlias = _typing.Literal["_tool_replaced_time_ns", b"_tool_replaced_time_ns"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tool_replaced_time_ns) -> _WhichOneofReturnType__tool_replaced_time_ns | None: ...
 
 Global___CutReport: _TypeAlias = CutReport  # noqa: Y015
 
 @_typing.final
+class Signature(_message.Message):
+    """Who did something, and when."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USER_FIELD_NUMBER: _builtins.int
+    CLIENT_FIELD_NUMBER: _builtins.int
+    TIME_NS_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    user: _builtins.str
+    """The person, as the caller named them. Empty for what a stream or the gateway did."""
+    client: _builtins.str
+    """The client that called, by its credentials; `page`; or empty on loopback."""
+    time_ns: _builtins.int
+    """By the gateway's clock, in Unix nanoseconds."""
+    note: _builtins.str
+    """The person's own words."""
+    def __init__(
+        self,
+        *,
+        user: _builtins.str = ...,
+        client: _builtins.str = ...,
+        time_ns: _builtins.int = ...,
+        note: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["client", b"client", "note", b"note", "time_ns", b"time_ns", "user", b"user"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Signature: _TypeAlias = Signature  # noqa: Y015
+
+@_typing.final
 class Alarm(_message.Message):
-    """A change in an alarm. Its key is (alarm_id, state)."""
+    """An alarm or a warning, as it is after a change. Its key is (alarm_id, revision)."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -862,18 +980,52 @@ class Alarm(_message.Message):
     TIME_NS_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     CONTEXT_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    ADVICE_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    ACTIVE_FIELD_NUMBER: _builtins.int
+    OCCURRENCES_FIELD_NUMBER: _builtins.int
+    RAISED_TIME_NS_FIELD_NUMBER: _builtins.int
+    ACKNOWLEDGED_FIELD_NUMBER: _builtins.int
+    SHELVED_UNTIL_NS_FIELD_NUMBER: _builtins.int
+    WAITING_SINCE_NS_FIELD_NUMBER: _builtins.int
+    ESCALATED_FIELD_NUMBER: _builtins.int
+    ARMED_FIELD_NUMBER: _builtins.int
+    SIMULATED_FIELD_NUMBER: _builtins.int
     alarm_id: _builtins.str
     """Made from the machine, the stream and the hop that raised it."""
     state: Global___AlarmState.ValueType
-    """The new state."""
+    """Where it is in its life."""
     machine: _builtins.str
     """The machine's name."""
     stream_id: _builtins.str
-    """The stream that it belongs to."""
+    """The stream in which its cause last came or went."""
     hop: _builtins.int
-    """The hop of the change."""
+    """The hop in which it did."""
     time_ns: _builtins.int
     """The end of that hop, in Unix nanoseconds."""
+    kind: Global___AlarmKind.ValueType
+    """What it is about."""
+    advice: _builtins.str
+    """What to check."""
+    revision: _builtins.int
+    """Counts its changes from 1."""
+    active: _builtins.bool
+    """Its cause is still there."""
+    occurrences: _builtins.int
+    """How often its cause has come while it was open."""
+    raised_time_ns: _builtins.int
+    """When it was raised, in Unix nanoseconds."""
+    shelved_until_ns: _builtins.int
+    """While shelved: until when, by the gateway's clock, in Unix nanoseconds."""
+    waiting_since_ns: _builtins.int
+    """Since when it waits for an acknowledgement, by the gateway's clock, in Unix nanoseconds."""
+    escalated: _builtins.bool
+    """The webhook has taken it."""
+    armed: _builtins.bool
+    """As in Decision."""
+    simulated: _builtins.bool
+    """As in Decision."""
     @_builtins.property
     def reason(self) -> Global___Reason:
         """What was seen, and on which channel."""
@@ -881,6 +1033,10 @@ class Alarm(_message.Message):
     @_builtins.property
     def context(self) -> _signal_pb2.Context:
         """The context when it was raised."""
+
+    @_builtins.property
+    def acknowledged(self) -> Global___Signature:
+        """Who acknowledged or shelved it."""
 
     def __init__(
         self,
@@ -893,10 +1049,22 @@ class Alarm(_message.Message):
         time_ns: _builtins.int = ...,
         reason: Global___Reason | None = ...,
         context: _signal_pb2.Context | None = ...,
+        kind: Global___AlarmKind.ValueType = ...,
+        advice: _builtins.str = ...,
+        revision: _builtins.int = ...,
+        active: _builtins.bool = ...,
+        occurrences: _builtins.int = ...,
+        raised_time_ns: _builtins.int = ...,
+        acknowledged: Global___Signature | None = ...,
+        shelved_until_ns: _builtins.int = ...,
+        waiting_since_ns: _builtins.int = ...,
+        escalated: _builtins.bool = ...,
+        armed: _builtins.bool = ...,
+        simulated: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "reason", b"reason"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "context", b"context", "reason", b"reason"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarm_id", b"alarm_id", "context", b"context", "hop", b"hop", "machine", b"machine", "reason", b"reason", "state", b"state", "stream_id", b"stream_id", "time_ns", b"time_ns"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "active", b"active", "advice", b"advice", "alarm_id", b"alarm_id", "armed", b"armed", "context", b"context", "escalated", b"escalated", "hop", b"hop", "kind", b"kind", "machine", b"machine", "occurrences", b"occurrences", "raised_time_ns", b"raised_time_ns", "reason", b"reason", "revision", b"revision", "shelved_until_ns", b"shelved_until_ns", "simulated", b"simulated", "state", b"state", "stream_id", b"stream_id", "time_ns", b"time_ns", "waiting_since_ns", b"waiting_since_ns"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -911,6 +1079,7 @@ class Output(_message.Message):
     DECISION_FIELD_NUMBER: _builtins.int
     CUT_REPORT_FIELD_NUMBER: _builtins.int
     ALARM_FIELD_NUMBER: _builtins.int
+    WARNING_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def decision(self) -> Global___Decision:
         """One for each hop, in order."""
@@ -921,7 +1090,13 @@ class Output(_message.Message):
 
     @_builtins.property
     def alarm(self) -> Global___Alarm:
-        """Comes after the decision of the hop that changed it."""
+        """An anomaly alarm has changed. It comes after the decision of the hop that changed it. A
+        stream also starts with the alarms and warnings that its machine has open.
+        """
+
+    @_builtins.property
+    def warning(self) -> Global___Alarm:
+        """A warning has changed."""
 
     def __init__(
         self,
@@ -929,12 +1104,13 @@ class Output(_message.Message):
         decision: Global___Decision | None = ...,
         cut_report: Global___CutReport | None = ...,
         alarm: Global___Alarm | None = ...,
+        warning: Global___Alarm | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["alarm", b"alarm", "cut_report", b"cut_report", "decision", b"decision", "kind", b"kind"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["alarm", b"alarm", "cut_report", b"cut_report", "decision", b"decision", "kind", b"kind", "warning", b"warning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarm", b"alarm", "cut_report", b"cut_report", "decision", b"decision", "kind", b"kind"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarm", b"alarm", "cut_report", b"cut_report", "decision", b"decision", "kind", b"kind", "warning", b"warning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["decision", "cut_report", "alarm"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["decision", "cut_report", "alarm", "warning"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 

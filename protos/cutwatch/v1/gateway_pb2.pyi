@@ -593,6 +593,8 @@ class GetStatusResponse(_message.Message):
     GATEWAYS_FIELD_NUMBER: _builtins.int
     STREAMS_FIELD_NUMBER: _builtins.int
     OUTDATED_STREAMS_FIELD_NUMBER: _builtins.int
+    STORE_ERROR_FIELD_NUMBER: _builtins.int
+    STORE_BACKLOG_BYTES_FIELD_NUMBER: _builtins.int
     config_sha256: _builtins.str
     """The SHA-256 of the configuration file in service, in hexadecimal."""
     config_error: _builtins.str
@@ -603,6 +605,10 @@ class GetStatusResponse(_message.Message):
     """Streams that this gateway judges."""
     outdated_streams: _builtins.int
     """Live ones among them that still use an earlier configuration."""
+    store_error: _builtins.str
+    """Why the store cannot be used. Empty if it can."""
+    store_backlog_bytes: _builtins.int
+    """The disk space of the events that wait for it."""
     @_builtins.property
     def profiles(self) -> _containers.RepeatedCompositeFieldContainer[Global___ProfileStatus]:
         """In the order of the configuration."""
@@ -621,10 +627,12 @@ class GetStatusResponse(_message.Message):
         gateways: _builtins.int = ...,
         streams: _builtins.int = ...,
         outdated_streams: _builtins.int = ...,
+        store_error: _builtins.str = ...,
+        store_backlog_bytes: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["config_error", b"config_error", "config_sha256", b"config_sha256", "gateways", b"gateways", "outdated_streams", b"outdated_streams", "profiles", b"profiles", "services", b"services", "streams", b"streams"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["config_error", b"config_error", "config_sha256", b"config_sha256", "gateways", b"gateways", "outdated_streams", b"outdated_streams", "profiles", b"profiles", "services", b"services", "store_backlog_bytes", b"store_backlog_bytes", "store_error", b"store_error", "streams", b"streams"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

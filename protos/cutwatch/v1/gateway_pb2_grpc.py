@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class GatewayServiceStub:
-    """The only service that clients call.
+    """Takes signals, and gives verdicts.
 
     UNAUTHENTICATED: the token is missing or not valid.
     PERMISSION_DENIED: the client was not given this machine, or this use of it.
@@ -61,7 +61,7 @@ class GatewayServiceStub:
 
 
 class GatewayServiceServicer:
-    """The only service that clients call.
+    """Takes signals, and gives verdicts.
 
     UNAUTHENTICATED: the token is missing or not valid.
     PERMISSION_DENIED: the client was not given this machine, or this use of it.
@@ -133,7 +133,7 @@ def add_GatewayServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class GatewayService:
-    """The only service that clients call.
+    """Takes signals, and gives verdicts.
 
     UNAUTHENTICATED: the token is missing or not valid.
     PERMISSION_DENIED: the client was not given this machine, or this use of it.

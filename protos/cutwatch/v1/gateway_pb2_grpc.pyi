@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class GatewayServiceStub:
-    """The only service that clients call.
+    """Takes signals, and gives verdicts.
 
     UNAUTHENTICATED: the token is missing or not valid.
     PERMISSION_DENIED: the client was not given this machine, or this use of it.
@@ -56,7 +56,7 @@ class GatewayServiceStub:
 
 @_typing.type_check_only
 class GatewayServiceAsyncStub(GatewayServiceStub):
-    """The only service that clients call.
+    """Takes signals, and gives verdicts.
 
     UNAUTHENTICATED: the token is missing or not valid.
     PERMISSION_DENIED: the client was not given this machine, or this use of it.
@@ -81,7 +81,7 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """What the gateway that takes the call is serving, and with which replicas."""
 
 class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The only service that clients call.
+    """Takes signals, and gives verdicts.
 
     UNAUTHENTICATED: the token is missing or not valid.
     PERMISSION_DENIED: the client was not given this machine, or this use of it.

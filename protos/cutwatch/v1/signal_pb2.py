@@ -24,15 +24,15 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63utwatch/v1/signal.proto\x12\x0b\x63utwatch.v1\"6\n\x07\x43hannel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07rate_hz\x18\x02 \x01(\x01\x12\x0c\n\x04unit\x18\x03 \x01(\t\"r\n\x0bSampleBlock\x12\x0f\n\x07rate_hz\x18\x01 \x01(\x01\x12\x13\n\x0b\x66irst_index\x18\x02 \x01(\x04\x12\x15\n\rfirst_time_ns\x18\x03 \x01(\x03\x12\x15\n\rchannel_count\x18\x04 \x01(\r\x12\x0f\n\x07samples\x18\x05 \x01(\x0c\"\x9d\x02\n\x07\x43ontext\x12\x0f\n\x07program\x18\x01 \x01(\t\x12\x11\n\toperation\x18\x02 \x01(\t\x12\x0c\n\x04tool\x18\x03 \x01(\t\x12\x0c\n\x04part\x18\x04 \x01(\t\x12.\n\texecution\x18\x05 \x01(\x0e\x32\x1b.cutwatch.v1.ExecutionState\x12\"\n\x15\x66\x65\x65\x64_override_percent\x18\x06 \x01(\x02H\x00\x88\x01\x01\x12%\n\x18spindle_override_percent\x18\x07 \x01(\x02H\x01\x88\x01\x01\x12\x14\n\x07\x63utting\x18\x08 \x01(\x08H\x02\x88\x01\x01\x42\x18\n\x16_feed_override_percentB\x1b\n\x19_spindle_override_percentB\n\n\x08_cutting\"\x1c\n\x0cToolReplaced\x12\x0c\n\x04tool\x18\x01 \x01(\t\"J\n\x0cMachineEvent\x12\x32\n\rtool_replaced\x18\x01 \x01(\x0b\x32\x19.cutwatch.v1.ToolReplacedH\x00\x42\x06\n\x04kind\"\xab\x01\n\x05\x43hunk\x12(\n\x06\x62locks\x18\x01 \x03(\x0b\x32\x18.cutwatch.v1.SampleBlock\x12%\n\x07\x63ontext\x18\x02 \x01(\x0b\x32\x14.cutwatch.v1.Context\x12)\n\x06\x65vents\x18\x03 \x03(\x0b\x32\x19.cutwatch.v1.MachineEvent\x12\x11\n\twaited_us\x18\x04 \x01(\x04\x12\x13\n\x0btraceparent\x18\x05 \x01(\t*\xbe\x01\n\x0e\x45xecutionState\x12\x1f\n\x1b\x45XECUTION_STATE_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x45XECUTION_STATE_RUNNING\x10\x01\x12\x1d\n\x19\x45XECUTION_STATE_FEED_HOLD\x10\x02\x12\x19\n\x15\x45XECUTION_STATE_SETUP\x10\x03\x12\x1b\n\x17\x45XECUTION_STATE_STOPPED\x10\x04\x12\x17\n\x13\x45XECUTION_STATE_OFF\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63utwatch/v1/signal.proto\x12\x0b\x63utwatch.v1\"6\n\x07\x43hannel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07rate_hz\x18\x02 \x01(\x01\x12\x0c\n\x04unit\x18\x03 \x01(\t\"r\n\x0bSampleBlock\x12\x0f\n\x07rate_hz\x18\x01 \x01(\x01\x12\x13\n\x0b\x66irst_index\x18\x02 \x01(\x04\x12\x15\n\rfirst_time_ns\x18\x03 \x01(\x03\x12\x15\n\rchannel_count\x18\x04 \x01(\r\x12\x0f\n\x07samples\x18\x05 \x01(\x0c\"\x9d\x02\n\x07\x43ontext\x12\x0f\n\x07program\x18\x01 \x01(\t\x12\x11\n\toperation\x18\x02 \x01(\t\x12\x0c\n\x04tool\x18\x03 \x01(\t\x12\x0c\n\x04part\x18\x04 \x01(\t\x12.\n\texecution\x18\x05 \x01(\x0e\x32\x1b.cutwatch.v1.ExecutionState\x12\"\n\x15\x66\x65\x65\x64_override_percent\x18\x06 \x01(\x02H\x00\x88\x01\x01\x12%\n\x18spindle_override_percent\x18\x07 \x01(\x02H\x01\x88\x01\x01\x12\x14\n\x07\x63utting\x18\x08 \x01(\x08H\x02\x88\x01\x01\x42\x18\n\x16_feed_override_percentB\x1b\n\x19_spindle_override_percentB\n\n\x08_cutting\"\x1c\n\x0cToolReplaced\x12\x0c\n\x04tool\x18\x01 \x01(\t\"\"\n\x0fSensorRemounted\x12\x0f\n\x07\x63hannel\x18\x01 \x01(\t\"\x84\x01\n\x0cMachineEvent\x12\x32\n\rtool_replaced\x18\x01 \x01(\x0b\x32\x19.cutwatch.v1.ToolReplacedH\x00\x12\x38\n\x10sensor_remounted\x18\x02 \x01(\x0b\x32\x1c.cutwatch.v1.SensorRemountedH\x00\x42\x06\n\x04kind\"\xab\x01\n\x05\x43hunk\x12(\n\x06\x62locks\x18\x01 \x03(\x0b\x32\x18.cutwatch.v1.SampleBlock\x12%\n\x07\x63ontext\x18\x02 \x01(\x0b\x32\x14.cutwatch.v1.Context\x12)\n\x06\x65vents\x18\x03 \x03(\x0b\x32\x19.cutwatch.v1.MachineEvent\x12\x11\n\twaited_us\x18\x04 \x01(\x04\x12\x13\n\x0btraceparent\x18\x05 \x01(\t*\xbe\x01\n\x0e\x45xecutionState\x12\x1f\n\x1b\x45XECUTION_STATE_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x45XECUTION_STATE_RUNNING\x10\x01\x12\x1d\n\x19\x45XECUTION_STATE_FEED_HOLD\x10\x02\x12\x19\n\x15\x45XECUTION_STATE_SETUP\x10\x03\x12\x1b\n\x17\x45XECUTION_STATE_STOPPED\x10\x04\x12\x17\n\x13\x45XECUTION_STATE_OFF\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cutwatch.v1.signal_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_EXECUTIONSTATE']._serialized_start=782
-  _globals['_EXECUTIONSTATE']._serialized_end=972
+  _globals['_EXECUTIONSTATE']._serialized_start=877
+  _globals['_EXECUTIONSTATE']._serialized_end=1067
   _globals['_CHANNEL']._serialized_start=41
   _globals['_CHANNEL']._serialized_end=95
   _globals['_SAMPLEBLOCK']._serialized_start=97
@@ -41,8 +41,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CONTEXT']._serialized_end=499
   _globals['_TOOLREPLACED']._serialized_start=501
   _globals['_TOOLREPLACED']._serialized_end=529
-  _globals['_MACHINEEVENT']._serialized_start=531
-  _globals['_MACHINEEVENT']._serialized_end=605
-  _globals['_CHUNK']._serialized_start=608
-  _globals['_CHUNK']._serialized_end=779
+  _globals['_SENSORREMOUNTED']._serialized_start=531
+  _globals['_SENSORREMOUNTED']._serialized_end=565
+  _globals['_MACHINEEVENT']._serialized_start=568
+  _globals['_MACHINEEVENT']._serialized_end=700
+  _globals['_CHUNK']._serialized_start=703
+  _globals['_CHUNK']._serialized_end=874
 # @@protoc_insertion_point(module_scope)

@@ -209,26 +209,54 @@ class ToolReplaced(_message.Message):
 Global___ToolReplaced: _TypeAlias = ToolReplaced  # noqa: Y015
 
 @_typing.final
+class SensorRemounted(_message.Message):
+    """A sensor was moved or changed, so the false-alarm rate is observed anew."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHANNEL_FIELD_NUMBER: _builtins.int
+    channel: _builtins.str
+    """Empty for all of them."""
+    def __init__(
+        self,
+        *,
+        channel: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["channel", b"channel"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SensorRemounted: _TypeAlias = SensorRemounted  # noqa: Y015
+
+@_typing.final
 class MachineEvent(_message.Message):
     """Something that happened at the machine."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     TOOL_REPLACED_FIELD_NUMBER: _builtins.int
+    SENSOR_REMOUNTED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def tool_replaced(self) -> Global___ToolReplaced:
         """A tool got a new edge."""
+
+    @_builtins.property
+    def sensor_remounted(self) -> Global___SensorRemounted:
+        """A sensor was moved or changed."""
 
     def __init__(
         self,
         *,
         tool_replaced: Global___ToolReplaced | None = ...,
+        sensor_remounted: Global___SensorRemounted | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "tool_replaced", b"tool_replaced"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "sensor_remounted", b"sensor_remounted", "tool_replaced", b"tool_replaced"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "tool_replaced", b"tool_replaced"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "sensor_remounted", b"sensor_remounted", "tool_replaced", b"tool_replaced"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["tool_replaced"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["tool_replaced", "sensor_remounted"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 

@@ -57,6 +57,8 @@ def _problems_in(status: GetStatusResponse, sha256: str) -> list[str]:
         for service in status.services
         if not any(replica.takes_work for replica in service.replicas)
     ]
+    if status.store_error:
+        problems.append(status.store_error)
     if status.config_error:
         problems.append(f"The newest configuration is refused: {status.config_error}")
     elif sha256 and sha256 != status.config_sha256:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from cutwatch.cli.demo_view import CellView
@@ -10,12 +10,17 @@ from cutwatch.cli.printing import print_decision, stderr
 from cutwatch.cli.supervisor import run_until_stopped, running_services
 from cutwatch.client import AsyncClient, AsyncStream, Decision, Output
 from cutwatch.demo import CONFIG
+from cutwatch.page.api import Faults
+from cutwatch.page.gateway import Gateway
+from cutwatch.page.server import Door, serving_page
 from cutwatch.simulator.faults import Fault
 from cutwatch.simulator.lathe import Lathe
 from cutwatch.simulator.signals import RATE_HZ
 
 CHUNK_S = 0.1
 SCRIPT_S = 40  # then the faults come round again
+# From the page. Long enough to meet a cut or, for a dead sensor, to raise its warning.
+INJECTED_S = dict.fromkeys(Fault, 6) | {Fault.DEAD_SENSOR: 14}
 
 
 @dataclass(frozen=True)
@@ -38,8 +43,13 @@ CELL = {
 }
 
 
-def run(seconds: float | None, with_faults: bool, port: int, as_json: bool) -> None:
+def run(seconds: float | None, with_faults: bool, port: int, page_port: int, as_json: bool) -> None:
     view = CellView(list(CELL), CHUNK_S, quiet=as_json)
+    drivers = {
+        machine: Driver(machine, role if with_faults else replace(role, faults=()), seed, view)
+        for seed, (machine, role) in enumerate(CELL.items(), 100)
+    }
+    faults = Faults(list(CELL), list(Fault), lambda name, fault: drivers[name].inject(Fault(fault)))
 
     def show(output: Output) -> None:
         if as_json and isinstance(output, Decision):
@@ -51,12 +61,13 @@ def run(seconds: float | None, with_faults: bool, port: int, as_json: bool) -> N
         async with (
             running_services(CONFIG, port) as running,
             AsyncClient(running.gateway) as client,
+            serving_page(CONFIG, Gateway(running.gateway, None), Door(page_port), faults) as page,
         ):
             stderr.print(f"The gateway is at {running.gateway}. Ctrl-C stops the demo.")
+            stderr.print(page.words)
+            view.footer = page.words
             async with view.shown(), asyncio.TaskGroup() as lathes:
-                for seed, (machine, role) in enumerate(CELL.items(), 100):
-                    role = role if with_faults else Role(role.first_pass, role.vb_mm)
-                    driver = Driver(machine, role, seed, view)
+                for driver in drivers.values():
                     lathes.create_task(driver.run(client, seconds, show))
 
     run_until_stopped(demo())
@@ -67,6 +78,10 @@ class Driver:
         self._machine, self._role, self._view = machine, role, view
         self._lathe = Lathe(seed, role.first_pass, role.vb_mm)
         self._stagger_s = seed % len(CELL) * CHUNK_S / len(CELL)
+        self._seconds, self._asked = 0.0, (0.0, Fault.CHATTER)
+
+    def inject(self, fault: Fault) -> None:
+        self._asked = (self._seconds + INJECTED_S[fault], fault)
 
     async def run(
         self, client: AsyncClient, seconds: float | None, show: Callable[[Output], None]
@@ -94,7 +109,8 @@ class Driver:
             await stream.send(reading.samples, context=reading.context)
 
     def _follow_script(self, seconds: float) -> None:
-        fault = self._role.fault_at(seconds)
+        self._seconds, (until_s, asked) = seconds, self._asked
+        fault = asked if seconds < until_s else self._role.fault_at(seconds)
         if fault == self._lathe.fault:
             return
         self._view.note(self._machine, seconds, f"injecting {fault}" if fault else "fault removed")

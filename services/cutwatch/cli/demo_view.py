@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from cutwatch.cli.printing import event_text, status_text, stderr, stdout
-from cutwatch.client import Alarm, Decision, Output, Phase
+from cutwatch.client import CutReport, Decision, Output, Phase
 
 EVENTS_SHOWN = 8
 REFRESH_S = 0.2
@@ -27,13 +27,14 @@ class CellView:
         self._latest: dict[str, Decision | None] = dict.fromkeys(machines)
         self._events: deque[Text] = deque(maxlen=EVENTS_SHOWN)
         self._hop_s, self._quiet = hop_s, quiet
+        self.footer = ""
         self._console = stderr if quiet else stdout
         self._is_live = stdout.is_terminal and not quiet
 
     def add(self, output: Output) -> None:
         if isinstance(output, Decision):
             self._latest[output.machine] = output
-        elif isinstance(output, Alarm) or not self._is_live:
+        elif not isinstance(output, CutReport) or not self._is_live:
             self._add_event(output.machine, event_text(output, self._hop_s))
 
     def note(self, machine: str, seconds: float, text: str) -> None:
@@ -60,7 +61,8 @@ class CellView:
             with Live(console=stdout, auto_refresh=False) as live:
                 while True:
                     live.update(
-                        Group(self._table(), *self._reasons(), "", *self._events), refresh=True
+                        Group(self._table(), *self._reasons(), "", *self._events, "", self.footer),
+                        refresh=True,
                     )
                     await asyncio.sleep(REFRESH_S)
         await asyncio.sleep(PLAIN_REFRESH_S / 2)

@@ -5,7 +5,13 @@ import sys
 
 import typer
 
-from cutwatch.cli import client_commands, credential_commands, data_commands, serving_commands
+from cutwatch.cli import (
+    client_commands,
+    credential_commands,
+    data_commands,
+    floor_commands,
+    serving_commands,
+)
 
 app = typer.Typer(
     help="Live verdicts on part quality, tool wear and anomalies from CNC sensor signals.",
@@ -17,6 +23,7 @@ app = typer.Typer(
 app.add_typer(serving_commands.app)
 app.add_typer(client_commands.app)
 app.add_typer(data_commands.app)
+app.add_typer(floor_commands.app)
 app.add_typer(credential_commands.app)
 
 

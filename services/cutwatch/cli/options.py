@@ -11,6 +11,9 @@ from cutwatch.runtime.addresses import HOST
 DEFAULT_PORT = 50051
 DEFAULT_GATEWAY = f"{HOST}:{DEFAULT_PORT}"
 TORCHSERVE_PORT = 7070
+PAGE_PORT = 50080
+STORE_VARIABLE = "CUTWATCH_STORE"
+DEFAULT_STATE = Path("cutwatch-state")
 
 Json = Annotated[bool, Option("--json", help="Print results as JSON lines on standard output.")]
 Config = Annotated[
@@ -50,6 +53,16 @@ Tls = Annotated[
     Option(metavar="DIR", help="A folder of credentials, from `authority` or `issue`."),
 ]
 Gateway = Annotated[str, Option(metavar="ADDR", help="A running gateway.")]
+State = Annotated[
+    Path,
+    Option(
+        metavar="DIR", envvar="CUTWATCH_STATE", help="The gateway's folder, with its SQLite store."
+    ),
+]
+StoreUrl = Annotated[
+    str | None,
+    Option(metavar="URL", envvar=STORE_VARIABLE, help="A postgresql:// URL, in place of SQLite."),
+]
 Models = Annotated[
     list[Path] | None,
     Option("--model", metavar="BUNDLE", help="Use this bundle and its channels. Repeatable."),
@@ -60,6 +73,12 @@ DataSet = Annotated[
 Labels = Annotated[
     Path | None, Option(metavar="SHEET", help="The labels, in CSV or xlsx, if they are elsewhere.")
 ]
+
+
+@dataclass(frozen=True)
+class Storage:
+    state: Path
+    url: str | None = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from cutwatch.client import Alarm, CutReport, Decision, Quality, Status, ToolWear
+from cutwatch.client.outputs import Notice
 
 STYLES = {
     Status.OK: "green",
@@ -40,12 +41,18 @@ def quality_words(quality: dict[str, Quality]) -> str:
     return ", ".join(f"{name} {head.label}" for name, head in quality.items())
 
 
-def event_text(event: CutReport | Alarm, hop_s: float) -> Text:
-    if isinstance(event, Alarm):
-        start = f"{(event.hop + 1) * hop_s:6.1f} s  "
-        if event.cleared:
-            return Text(f"{start}alarm cleared")
-        return Text.assemble(start, status_text(Status.ALARM), f" {event.reason.text}")
+def notice_text(notice: Notice, hop_s: float) -> Text:
+    start, is_alarm = f"{(notice.hop + 1) * hop_s:6.1f} s  ", isinstance(notice, Alarm)
+    if notice.state == "RAISED" and notice.active:
+        status = status_text(Status.ALARM if is_alarm else Status.WARNING)
+        return Text.assemble(start, status, f" {notice.reason.text}")
+    state = "waits to be acknowledged" if notice.state == "RAISED" else notice.state.lower()
+    return Text(f"{start}{'alarm' if is_alarm else 'warning'} {state}")
+
+
+def event_text(event: CutReport | Notice, hop_s: float) -> Text:
+    if isinstance(event, Notice):
+        return notice_text(event, hop_s)
     facts = [
         quality_words(event.quality),
         "" if event.anomaly_score is None else f"anomaly score {event.anomaly_score:.2f}",

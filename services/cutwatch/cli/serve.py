@@ -13,9 +13,9 @@ from pathlib import Path
 
 import uvloop
 
-from cutwatch.cli.options import DEFAULT_PORT, Serving
+from cutwatch.cli.options import DEFAULT_PORT, Serving, Storage
 from cutwatch.client.credentials import CredentialFolder
-from cutwatch.runtime.addresses import HOST, KUBERNETES, is_loopback, joined, split
+from cutwatch.runtime.addresses import HOST, KUBERNETES, is_loopback, joined, listen_address, split
 from cutwatch.runtime.catalog import GATEWAY, SERVICES
 from cutwatch.runtime.engines import Runtime
 from cutwatch.runtime.replica import Replica
@@ -39,9 +39,11 @@ class Alone:
     supervised: bool
 
 
-def run(name: str, config: Path | None, serving: Serving, alone: Alone) -> None:
+def run(name: str, config: Path | None, serving: Serving, alone: Alone, storage: Storage) -> None:
     if name not in DEFAULT_PORTS:
-        raise ConfigError(f"There is no service {name}; choose among {', '.join(DEFAULT_PORTS)}.")
+        raise ConfigError(
+            f"There is no service {name}; choose among {', '.join(DEFAULT_PORTS)}, page."
+        )
     logging.basicConfig(format=f"%(asctime)s {name} %(levelname)s %(message)s")
     logging.getLogger("cutwatch").setLevel(logging.WARNING if alone.supervised else logging.INFO)
     if alone.supervised:
@@ -52,7 +54,15 @@ def run(name: str, config: Path | None, serving: Serving, alone: Alone) -> None:
         from cutwatch.gateway.server import serve_gateway
 
         targets = _targets(alone.replicas, doors.links_have_tls, not alone.supervised)
-        work = serve_gateway(config or CONFIG, targets, doors, serving.metrics_port, alone.drain_s)
+        work = serve_gateway(
+            config or CONFIG,
+            targets,
+            doors,
+            serving.metrics_port,
+            alone.drain_s,
+            storage.state,
+            storage.url,
+        )
     else:
         port, store = serving.torchserve_port, alone.torchserve_store
         servicer = SERVICES[name].servicer(Runtime(serving.runtime, serving.threads, port, store))
@@ -64,14 +74,9 @@ def run(name: str, config: Path | None, serving: Serving, alone: Alone) -> None:
 
 
 def _doors(name: str, serving: Serving, alone: Alone) -> Doors:
-    if bool(serving.listen) != bool(serving.tls):
-        raise ConfigError("Give --listen and --tls together: signals leave the host only in TLS.")
+    listen = listen_address(serving.listen, serving.tls)
     if serving.token_port is not None and not (serving.listen and name == GATEWAY):
         raise ConfigError("--token-port is only for a gateway with --listen.")
-    try:
-        listen = split(serving.listen) if serving.listen else None
-    except ValueError as error:
-        raise ConfigError(f"--listen {serving.listen} must be like 0.0.0.0:50443.") from error
     return Doors(
         port=DEFAULT_PORTS[name] if alone.port is None and not listen else alone.port,
         listen=listen,
@@ -84,7 +89,7 @@ def _doors(name: str, serving: Serving, alone: Alone) -> Doors:
 
 
 def _targets(replicas: Sequence[str], has_tls: bool, use_defaults: bool) -> dict[str, list[str]]:
-    """A service that is not named is looked for on loopback, at its default port."""
+    """Without TLS, a service that is not named is looked for on loopback, at its default port."""
     targets: dict[str, list[str]] = {name: [] for name in DEFAULT_PORTS}
     for replica in replicas:
         name, _, target = replica.replace("=localhost:", f"={HOST}:").partition("=")
@@ -98,7 +103,7 @@ def _targets(replicas: Sequence[str], has_tls: bool, use_defaults: bool) -> dict
             raise ConfigError(
                 f"--replica {replica} needs --listen and --tls, or must be on {HOST}."
             )
-    for name in SERVICES if use_defaults else ():
+    for name in SERVICES if use_defaults and not has_tls else ():
         targets[name] = targets[name] or [joined(HOST, DEFAULT_PORTS[name])]
     return targets
 

@@ -7,7 +7,10 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from cutwatch.cli.options import (
+    DEFAULT_GATEWAY,
     DEFAULT_PORT,
+    DEFAULT_STATE,
+    PAGE_PORT,
     TORCHSERVE_PORT,
     Config,
     Json,
@@ -18,6 +21,9 @@ from cutwatch.cli.options import (
     Port,
     Runtime,
     Serving,
+    State,
+    Storage,
+    StoreUrl,
     Threads,
     Tls,
     TokenPort,
@@ -33,12 +39,13 @@ def demo(
     seconds: Annotated[float | None, Option(min=0, help="Stop after this long.")] = None,
     faults: Annotated[bool, Option(help="Inject each kind of fault in turn.")] = True,
     port: Port = 0,
+    page_port: Annotated[int, Option(min=0, max=65535, help="The page's port; 0 for any.")] = 0,
     json: Json = False,
 ) -> None:
-    """Run all services and a cell of simulated lathes, with a live view."""
+    """Run all services and a cell of simulated lathes, with a live view and the page."""
     from cutwatch.cli import demo
 
-    demo.run(seconds, faults, port, json)
+    demo.run(seconds, faults, port, page_port, json)
 
 
 @app.command()
@@ -46,6 +53,12 @@ def up(
     config: Config = None,
     model: Models = None,
     port: Port = DEFAULT_PORT,
+    page_port: Annotated[
+        int | None,
+        Option(min=0, max=65535, help=f"Default: {PAGE_PORT}, or any beside another --port."),
+    ] = None,
+    state: State = DEFAULT_STATE,
+    store: StoreUrl = None,
     metrics_port: MetricsPort = 0,
     listen: Listen = None,
     token_port: TokenPort = None,
@@ -55,18 +68,20 @@ def up(
     threads: Threads = 1,
     torchserve_port: TorchServePort = TORCHSERVE_PORT,
 ) -> None:
-    """Run all services on this host, until Ctrl-C."""
+    """Run all services and the page on this host, until Ctrl-C."""
     from cutwatch.cli import up
 
     serving = Serving(
         metrics_port, listen, token_port, tls, ops_host, runtime, threads, torchserve_port
     )
-    up.run(up.Served(config, model or []), port, serving)
+    if page_port is None:
+        page_port = PAGE_PORT if port == DEFAULT_PORT else 0
+    up.run(up.Served(config, model or []), port, page_port, serving, Storage(state, store))
 
 
 @app.command()
 def serve(
-    service: Annotated[str, Argument(help="gateway, or one of the six services behind it.")],
+    service: Annotated[str, Argument(help="gateway, one of the six behind it, or page.")],
     config: Config = None,
     port: Annotated[
         int | None,
@@ -79,6 +94,9 @@ def serve(
             help="For the gateway: HOST:PORT or kubernetes:NAME. Repeatable.",
         ),
     ] = None,
+    state: State = DEFAULT_STATE,
+    store: StoreUrl = None,
+    gateway: Annotated[str, Option(metavar="ADDR", help="For the page.")] = DEFAULT_GATEWAY,
     metrics_port: MetricsPort = 0,
     listen: Listen = None,
     token_port: TokenPort = None,
@@ -101,13 +119,17 @@ def serve(
     """Run one service."""
     # Before NumPy loads. Its pools would follow the host's cores, and spin when idle.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if service == "page":
+        from cutwatch.cli import page
+
+        return page.run(config, gateway, port, listen, tls)
     from cutwatch.cli import serve
 
     serving = Serving(
         metrics_port, listen, token_port, tls, ops_host, runtime, threads, torchserve_port
     )
     alone = serve.Alone(port, replica or [], health_port, drain, torchserve_store, supervised)
-    serve.run(service, config, serving, alone)
+    return serve.run(service, config, serving, alone, Storage(state, store))
 
 
 @app.command()

@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import os
 import signal
 import socket
 import sys
+import tempfile
 from collections.abc import AsyncIterator, Callable, Coroutine
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +15,7 @@ from typing import Any
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from cutwatch.cli.options import Serving
+from cutwatch.cli.options import STORE_VARIABLE, Serving, Storage
 from cutwatch.cli.printing import stderr
 from cutwatch.client.errors import CutwatchError
 from cutwatch.runtime.addresses import HOST, joined
@@ -21,7 +23,7 @@ from cutwatch.runtime.catalog import GATEWAY, SERVICES, services_used_by
 from cutwatch.runtime.plant import read_plant
 
 START_WAIT_S = 120
-STOP_WAIT_S = 5
+STOP_WAIT_S = 12  # a gateway may wait twice for its store
 RESTART_PAUSE_S = 0.5
 POLL_S = 0.05
 INTERRUPTED = 130
@@ -40,8 +42,10 @@ class Running:
 
 
 class _Child:
-    def __init__(self, name: str, arguments: list[str]) -> None:
+    def __init__(self, name: str, arguments: list[str], store_url: str | None) -> None:
         self.name, self._arguments = name, arguments
+        # Not an argument, which would show its password to every user of the host.
+        self._environment = os.environ | {STORE_VARIABLE: store_url or ""}
 
     async def start(self) -> None:
         self.process = await asyncio.create_subprocess_exec(
@@ -49,6 +53,7 @@ class _Child:
             *(sys.executable, "-P", "-m", "cutwatch.cli", "serve", self.name, *self._arguments),
             stdin=asyncio.subprocess.PIPE,
             stdout=sys.stderr,
+            env=self._environment,
             start_new_session=True,  # Ctrl-C reaches only us, and we stop them in order
         )
 
@@ -71,9 +76,13 @@ class _Child:
 
 @contextlib.asynccontextmanager
 async def running_services(
-    config: Path, port: int = 0, serving: Serving = DEFAULTS, only_used: bool = False
+    config: Path,
+    port: int = 0,
+    serving: Serving = DEFAULTS,
+    only_used: bool = False,
+    storage: Storage | None = None,
 ) -> AsyncIterator[Running]:
-    """Enters once every service is healthy."""
+    """Enters once every service is healthy. With no `storage`, nothing outlasts them."""
     profiles = read_plant(config).profiles.values()  # a mistake is reported before anything starts
     names = [s.name for s in services_used_by(profiles)] if only_used else list(SERVICES)
     port, metrics_port, *inner_ports = _claim_ports([port, serving.metrics_port, *[0] * len(names)])
@@ -82,12 +91,15 @@ async def running_services(
     own = dict.fromkeys(names, replace(serving, listen=None, token_port=None, tls=None).arguments())
     own[GATEWAY] = replace(serving, metrics_port=metrics_port).arguments()
     own[GATEWAY] += [f"--replica={name}={addresses[name]}" for name in names]
-    own[GATEWAY].append(f"--config={config}")
+    scratch = tempfile.TemporaryDirectory(prefix="cutwatch-")
+    storage = storage or Storage(Path(scratch.name))
+    own[GATEWAY] += [f"--config={config}", f"--state={storage.state}"]
     children: list[_Child] = []
     keepers: list[asyncio.Task[None]] = []
     try:
         for name, number in ports.items():
-            child = _Child(name, ["--supervised", "--drain=0", f"--port={number}", *own[name]])
+            arguments = ["--supervised", "--drain=0", f"--port={number}", *own[name]]
+            child = _Child(name, arguments, storage.url if name == GATEWAY else None)
             await child.start()
             children.append(child)
         await _wait_until_serving(children, addresses)
@@ -100,6 +112,7 @@ async def running_services(
         # The gateway goes first, so that it does not mourn the others.
         for group in (children[:1], children[1:]):
             await asyncio.gather(*(child.stop() for child in group))
+        scratch.cleanup()
 
 
 def _claim_ports(wanted: list[int]) -> list[int]:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from cutwatch.cli.printing import print_json, stdout
 from cutwatch.cli.scores import print_tallies
-from cutwatch.runtime.bundles import check_free
+from cutwatch.gateway.budget import evidence_needed_s
+from cutwatch.runtime.bundles import AnomalyManifest, check_free
 from cutwatch.training.export import CONFIG, Trained, write_trained
 from cutwatch.training.job import Job, TrainingError
 
@@ -46,6 +47,9 @@ def run(kind: str, job: Job, out: Path, as_json: bool) -> None:
     stdout.print(f"Wrote {out}, version {bundle.version}: the {model} model, which reads {inputs}.")
     stdout.print(f"Scores on {'simulated ' * simulated}data kept out ({trained.split}):")
     print_tallies(history.tallies)
+    if isinstance(manifest, AnomalyManifest):
+        needed_s = evidence_needed_s(manifest, false_alarms_per_week=1)
+        stdout.print(f"For one false alarm a week, an alarm needs {needed_s:.1f} s of evidence.")
     stdout.print(f"For a report: {shlex.join(['cutwatch', 'evaluate', str(out), str(job.data)])}")
     stdout.print(f"To serve it:  {shlex.join(['cutwatch', 'up', '--config', str(out / CONFIG)])}")
 

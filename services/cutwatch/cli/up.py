@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from cutwatch.cli.options import Serving
+from cutwatch.cli.options import Serving, Storage
 from cutwatch.cli.printing import stderr
 from cutwatch.cli.supervisor import run_until_stopped, running_services
+from cutwatch.client.credentials import CredentialFolder
 from cutwatch.demo import CONFIG
+from cutwatch.runtime.addresses import listen_address
 from cutwatch.runtime.bundles import read_bundle
 from cutwatch.runtime.plant import read_plant
 from cutwatch.runtime.settings import ConfigError
@@ -34,14 +36,26 @@ class Served:
             yield self.config or CONFIG
 
 
-def run(served: Served, port: int, serving: Serving) -> None:
+def run(served: Served, port: int, page_port: int, serving: Serving, storage: Storage) -> None:
+    from cutwatch.page.gateway import Gateway
+    from cutwatch.page.server import Door, serving_page
+
+    door = Door(page_port)
+    if listen := listen_address(serving.listen, serving.tls):
+        door = Door(page_port, listen[0], CredentialFolder(serving.tls or Path()))
+
     async def serve(path: Path) -> None:
-        async with running_services(path, port, serving) as running:
-            addresses = running.addresses | {"metrics": running.metrics}
+        async with (
+            running_services(path, port, serving, storage=storage) as running,
+            serving_page(path, Gateway(running.gateway, None), door) as page,
+        ):
+            addresses = running.addresses | {"metrics": running.metrics, "page": page.url}
             addresses |= {"gateway-with-tls": serving.listen} if serving.listen else {}
             for name, address in addresses.items():
                 stderr.print(f"  {name:<22}{address}")
             stderr.print(f"Serving {_words(served, path)}.")
+            stderr.print(f"History is kept in {'PostgreSQL' if storage.url else storage.state}.")
+            stderr.print(page.words)
             stderr.print(f"Cutwatch is ready at {running.gateway}. Ctrl-C stops it.")
             await asyncio.Event().wait()
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from cutwatch.gateway.feeds import Feeds
-from cutwatch.gateway.quality import QualityReader
+from cutwatch.gateway.quality import QualityReader, objections
 from cutwatch.gateway.reasons import distinct, status_of
 from cutwatch.gateway.state import SharedState
+from cutwatch.gateway.tolerances import Tolerances
 from cutwatch.runtime.bundles import NOT_CUTTING
 from cutwatch.runtime.loaded import LoadedProfile
 from cutwatch.runtime.profile import AlwaysRule
@@ -36,8 +37,10 @@ class CutTracker:
         feeds: Feeds,
         state: SharedState,
         quality: QualityReader | None,
+        tolerances: Tolerances,
         is_recording: bool,
     ) -> None:
+        self._tolerances = tolerances
         self._profile, self._feeds, self._state, self._quality = profile, feeds, state, quality
         rule = profile.settings.segmentation
         # Otherwise a stream may start or stop in the middle of a cut.
@@ -89,6 +92,7 @@ class CutTracker:
                 machine=decision.machine,
                 stream_id=decision.stream_id,
                 start_hop=hop,
+                start_time_ns=decision.time_ns - self._profile.layout.hop_ms * 10**6,
                 context=decision.context,
                 incomplete=start_lost,
                 simulated=decision.simulated,
@@ -115,7 +119,8 @@ class CutTracker:
         report = cut.report
         if decision.HasField("anomaly"):
             _add_anomaly(report.anomaly, decision.anomaly)
-            if decision.alarm_id and decision.anomaly.region == pb.REGION_ANOMALOUS:
+            is_anomalous = decision.anomaly.region == pb.REGION_ANOMALOUS
+            if is_anomalous and any(reason.code == pb.REASON_CODE_ANOMALY for reason in reasons):
                 cut.calm_from_hop = decision.hop + 1
         if serious := [reason for reason in reasons if status_of(reason) > pb.STATUS_WARNING]:
             report.incomplete |= any(reason.code == pb.REASON_CODE_GAP for reason in serious)
@@ -150,8 +155,9 @@ class CutTracker:
 
     def _queue_report(self, final: bool) -> None:
         cut = self._state.now.cut
+        start = block_start(cut.report, self._feeds.block_hops)
         pending = self._state.now.pending.add(
-            report=cut.report, updates_tool=True, wear_from_hop=_wear_from(cut.report, self._feeds)
+            report=cut.report, updates_tool=True, wear_from_hop=start
         )
         if pending.wear_from_hop < cut.seen_from_hop:
             pending.obstacle.CopyFrom(INCOMPLETE)
@@ -169,7 +175,9 @@ class CutTracker:
             report.reasons.append(NO_WINDOW)
         elif self._quality:
             means = [total / cut.quality_windows for total in cut.quality_sums]
-            report.reasons.extend(self._quality.describe(report.quality, means, idle=False))
+            self._quality.describe(report.quality, means, idle=False)
+            accepted = self._tolerances.of(report.context).accepted
+            report.reasons.extend(objections(report.quality, accepted))
             if any(head.label == NOT_CUTTING for head in report.quality.heads):
                 report.reasons.append(NO_CUTTING)
 
@@ -180,12 +188,13 @@ def oldest_needed_hop(state: Checkpoint, feeds: Feeds) -> int:
     if feeds.wear:
         needed += [cut.wear_from_hop for cut in state.pending if not cut.HasField("obstacle")]
         if state.HasField("cut"):
-            needed.append(max(_wear_from(state.cut.report, feeds), state.cut.seen_from_hop))
+            start = block_start(state.cut.report, feeds.block_hops)
+            needed.append(max(start, state.cut.seen_from_hop))
     return min(needed)
 
 
-def _wear_from(report: pb.CutReport, feeds: Feeds) -> int:
-    return max(report.start_hop, report.end_hop - feeds.block_hops)
+def block_start(report: pb.CutReport, block_hops: int) -> int:
+    return max(report.start_hop, report.end_hop - block_hops)
 
 
 def _add_anomaly(summary: pb.AnomalySummary, verdict: pb.AnomalyVerdict) -> None:

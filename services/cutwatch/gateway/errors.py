@@ -26,3 +26,9 @@ def check_name(what: str, text: str) -> None:
     check_label(what, text)
     if not text or not text.isprintable():
         raise StreamError(f"The {what} must be printable text, and not empty.")
+
+
+def too_many(limit: int, what: str) -> StreamError:
+    return StreamError(
+        f"The gateway is at its limit of {limit} {what}.", grpc.StatusCode.RESOURCE_EXHAUSTED
+    )

@@ -8,14 +8,16 @@ from typing import Any
 import grpc
 
 from cutwatch.client.channels import is_break
+from cutwatch.gateway.access import Visitor
 from cutwatch.gateway.errors import StreamError
 from cutwatch.runtime.dialing import BREAKS
-from cutwatch.runtime.server import Context
+from cutwatch.runtime.rights import CLIENT_KEY
+from cutwatch.runtime.server import Context, metadata_of
 from cutwatch.v1 import gateway_pb2 as pb
+from cutwatch.v1.floor_pb2_grpc import FloorServiceStub
 from cutwatch.v1.gateway_pb2_grpc import GatewayServiceStub
 
-# A call is passed on only once, even while two gateways disagree on its owner.
-FORWARDED = "cutwatch-forwarded"
+ANSWER_S = 20
 
 
 async def forward_monitor(
@@ -55,6 +57,14 @@ async def forward_subscription(
         await _pass_responses(stub.Subscribe(request, metadata=_metadata(context)), context)
 
 
+async def forward_unary(
+    channel: grpc.aio.Channel, method: str, request: Any, visitor: Visitor, wait_s: float = ANSWER_S
+) -> Any:
+    async with _stub_on(channel, FloorServiceStub) as stub:
+        metadata = [(CLIENT_KEY, visitor.name)]
+        return await getattr(stub, method)(request, metadata=metadata, timeout=wait_s)
+
+
 async def _pass_responses(call: Any, context: Context) -> None:
     while (response := await call.read()) is not grpc.aio.EOF:
         await context.write(response)
@@ -62,15 +72,14 @@ async def _pass_responses(call: Any, context: Context) -> None:
 
 def _metadata(context: Context) -> list[tuple[str, Any]]:
     """The client's token stays here."""
-    given = dict(context.invocation_metadata() or ())
-    return [(FORWARDED, "1"), ("traceparent", given.get("traceparent", ""))]
+    return [(CLIENT_KEY, ""), ("traceparent", metadata_of(context).get("traceparent", ""))]
 
 
 @contextlib.asynccontextmanager
-async def _stub_on(channel: grpc.aio.Channel) -> AsyncIterator[Any]:
+async def _stub_on(channel: grpc.aio.Channel, stub: Any = GatewayServiceStub) -> AsyncIterator[Any]:
     try:
         async with channel:
-            yield GatewayServiceStub(channel)
+            yield stub(channel)
     except grpc.aio.AioRpcError as error:
         if is_break(error):
             text = "The gateway that owned the machine has let it go; call again."

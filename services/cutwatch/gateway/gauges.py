@@ -58,6 +58,13 @@ def observe(meter: Meter, site: Site, doorman: Doorman, tls: CredentialFolder | 
         "1 while the newest files are refused",
         one(lambda: int(bool(site.reloader.error))),
     )
+    add(
+        "store.away",
+        "1 while events wait for the store",
+        one(lambda: int(bool(site.journal.error))),
+    )
+    add("webhook.failing", "1 while it takes no alarm", one(lambda: int(site.webhook_fails)))
+    count("store.dropped", "Events that found no room", one(lambda: site.journal.dropped))
     add("replicas", "Replicas that take work", replicas)
     add("bundle.info", "The bundles in service", bundles)
     add("credential.expiry", "When a certificate or token expires, in Unix time", expiries, "s")

@@ -63,13 +63,13 @@ class History:
     def samples(self, group: RateGroup, start: int, end: int) -> Samples:
         return self._rows[group.index].between(start, end)
 
-    def blocks(self, hop: int) -> list[SampleBlock]:
+    def blocks(self, hops: range) -> list[SampleBlock]:
         return [
             SampleBlock(
                 rate_hz=group.rate_hz,
-                first_index=group.edge(hop),
+                first_index=group.edge(hops.start),
                 channel_count=len(group.channels),
-                samples=pack(self.samples(group, group.edge(hop), group.edge(hop + 1))),
+                samples=pack(self.samples(group, group.edge(hops.start), group.edge(hops.stop))),
             )
             for group in self._groups
         ]

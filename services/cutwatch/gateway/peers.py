@@ -25,12 +25,18 @@ class Peers:
         """They may include our own."""
         self._redialer.set_addresses(addresses, tasks)
 
+    @property
+    def is_member(self) -> bool:
+        return self._presence.ready.is_set() and not self._presence.leaving.is_set()
+
     def owner_of(self, machine: str) -> str | None:
         """The address of another gateway, or None if the machine is ours."""
         members: dict[str | None, str] = {**self.others}  # type: ignore[dict-item]
-        if self._presence.ready.is_set() and not self._presence.leaving.is_set():
+        if not members:
+            return None
+        if self.is_member:
             members[None] = self._presence.process_id
-        return max(members, key=lambda m: rendezvous_rank(machine, members[m]), default=None)
+        return max(members, key=lambda m: rendezvous_rank(machine, members[m]))
 
     async def _follow(self, connection: Connection) -> None:
         if connection.process_id == self._presence.process_id:

@@ -73,7 +73,9 @@ class Reloader:
     async def _reload_clients(self) -> None:
         """Ahead of the rest, so that no broken bundle keeps a client from being shut out."""
         file = await asyncio.to_thread(self._source.read_file)
-        self.plant = replace(self.plant, clients=file.clients)
+        self.plant = replace(
+            self.plant, clients=file.clients, history=file.history, webhook=file.webhook
+        )
 
     async def _reload_profiles(self) -> None:
         plant, old = await asyncio.to_thread(self._source.read), self.plant.profiles

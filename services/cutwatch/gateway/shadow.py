@@ -35,7 +35,7 @@ class Shadow:
         shadows, layout = profile.shadows, profile.layout
         self._feeds = {k: NetworkFeed(b, layout) for k, b in shadows.items() if k != "wear"}
         self._wear = WearFeed(shadows["wear"], layout) if "wear" in shadows else None
-        self._reader = QualityReader(shadows["quality"], {}) if "quality" in shadows else None
+        self._reader = QualityReader(shadows["quality"]) if "quality" in shadows else None
         self._open: set[asyncio.Task[None]] = set()
 
     def compare_hop(self, decision: pb.Decision) -> None:

@@ -2,8 +2,11 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+import grpc
 
 from cutwatch.gateway.errors import StreamError
 from cutwatch.gateway.machines import Machines
@@ -12,13 +15,17 @@ from cutwatch.gateway.pipeline import Pipeline
 from cutwatch.gateway.reloading import Reloader
 from cutwatch.gateway.visits import Visit, Visits
 from cutwatch.runtime.catalog import Service
+from cutwatch.runtime.loaded import LoadedProfile
 from cutwatch.runtime.plant import Plant
 from cutwatch.runtime.replicas import Replicas
+from cutwatch.store.journal import Journal
 
 log = logging.getLogger(__name__)
 
 UPKEEP_EVERY_S = 0.5
 MOVE_WITHIN_S = 8
+STORE_PROBLEM = "The store is unavailable. Alarms go on, and events wait on the gateway's disk."
+WEBHOOK_PROBLEM = "The webhook does not take alarms; the gateway's log says why."
 
 
 @dataclass
@@ -26,13 +33,34 @@ class Site:
     reloader: Reloader
     backends: Mapping[Service, Replicas]
     peers: Peers
-    machines: Machines = field(default_factory=Machines)
+    journal: Journal
+    machines: Machines
     visits: Visits = field(default_factory=Visits)
     pipelines: dict[Visit, Pipeline] = field(default_factory=dict)
+    webhook_fails: bool = False
 
     @property
     def plant(self) -> Plant:
         return self.reloader.plant
+
+    def profile_of(self, machine: str) -> LoadedProfile:
+        if profile := self.plant.profile_of(machine):
+            return profile
+        raise StreamError(
+            f"Unknown machine {machine}; add it under `machines` in the gateway's configuration.",
+            grpc.StatusCode.NOT_FOUND,
+        )
+
+    def other_owner_of(self, machine: str) -> str | None:
+        """A machine that is about to be handed over is ours until then."""
+        known = self.machines.known.get(machine)
+        return None if known and known.owner else self.peers.owner_of(machine)
+
+    def is_ours(self, machine: str) -> bool:
+        return self.peers.is_member and not self.other_owner_of(machine)
+
+    def problems(self) -> list[str]:
+        return [STORE_PROBLEM] * bool(self.journal.error) + [WEBHOOK_PROBLEM] * self.webhook_fails
 
     def apply_plant(self) -> None:
         """A replay keeps the profile that it began with, so that it has one set of bundles."""
@@ -56,6 +84,24 @@ class Site:
             for visit, pipeline in self.pipelines.copy().items()
         )
 
+    async def watch_machines(self) -> None:
+        """What time alone does: shelves run out, and silence becomes a warning."""
+        while True:
+            await asyncio.sleep(UPKEEP_EVERY_S)
+            now_ns = time.time_ns()
+            for name, machine in self.machines.known.items():
+                heartbeat, alarms = machine.heartbeat, machine.logbook.alarms
+                heartbeat.keep_saved()
+                if not (alarms.open or heartbeat.is_quiet):
+                    continue
+                if not self.is_ours(name):
+                    heartbeat.disown()
+                    continue
+                alarms.expire(now_ns)
+                if heartbeat.is_expected and (profile := self.plant.profile_of(name)):
+                    heartbeat.warn_if_overdue(profile)
+                machine.announce()
+
     async def keep_up(self) -> None:
         strays: set[str] = set()
         while True:
@@ -68,17 +114,18 @@ class Site:
             earlier, strays = strays, self._strays()
             await self._hand_over(strays & earlier)
 
+    async def _hand_over(self, names: set[str]) -> None:
+        await self.visits.suspend(
+            lambda visit: visit.machine in names and _stays_with_machine(visit), MOVE_WITHIN_S
+        )
+
     def _strays(self) -> set[str]:
-        """The machines that we know, but another gateway owns."""
+        """The machines that have calls here, but that another gateway owns."""
         if not self.peers.others:
             return set()
-        return {name for name in self.machines.names if self.peers.owner_of(name)}
+        names = {visit.machine for visit in self.visits.open if _stays_with_machine(visit)}
+        return {name for name in names if self.peers.owner_of(name)}
 
-    async def _hand_over(self, names: set[str]) -> None:
-        def moves(visit: Visit) -> bool:
-            return visit.machine in names and visit.use != "replay" and not visit.forwarded
 
-        if names:
-            await self.visits.suspend(moves, MOVE_WITHIN_S)
-            # Else, should a machine come back, what we knew of its tools would count as current.
-            self.machines.forget(names - {v.machine for v in self.visits.open if moves(v)})
+def _stays_with_machine(visit: Visit) -> bool:
+    return visit.use != "replay" and not visit.forwarded

@@ -33,6 +33,8 @@ def status_of(site: Site) -> pb.GetStatusResponse:
         gateways=1 + len(site.peers.others),
         streams=len(site.pipelines),
         outdated_streams=site.outdated_streams(),
+        store_error=site.journal.error,
+        store_backlog_bytes=site.journal.backlog_bytes,
     )
     for name, profile in plant.profiles.items():
         status.profiles.add(

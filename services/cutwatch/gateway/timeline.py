@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from cutwatch.gateway.errors import StreamError, check_label
 from cutwatch.runtime import limits
-from cutwatch.v1.signal_pb2 import Chunk, Context
+from cutwatch.v1.signal_pb2 import Chunk, Context, MachineEvent
 
 
 @dataclass(slots=True)
@@ -13,6 +13,17 @@ class Mark:
     origin_ns: int | None = None
     """The time of the stream's sample 0, by the latest reading of the machine's clock."""
     replaced_tools: set[str] = field(default_factory=set)
+    remounted_sensors: set[str] = field(default_factory=set)
+
+    def add_event(self, event: MachineEvent) -> None:
+        if event.HasField("tool_replaced"):
+            check_label("tool", event.tool_replaced.tool)
+            self.replaced_tools.add(event.tool_replaced.tool)
+        elif event.HasField("sensor_remounted"):
+            check_label("channel name", event.sensor_remounted.channel)
+            self.remounted_sensors.add(event.sensor_remounted.channel)
+        if len(self.replaced_tools) + len(self.remounted_sensors) > limits.MAX_EVENTS:
+            raise StreamError(f"One hop has over {limits.MAX_EVENTS} events.")
 
 
 class Timeline:
@@ -32,14 +43,10 @@ class Timeline:
             mark.context.CopyFrom(chunk.context)
             mark.context.DiscardUnknownFields()
         for event in chunk.events:
-            if event.HasField("tool_replaced"):
-                check_label("tool", event.tool_replaced.tool)
-                mark.replaced_tools.add(event.tool_replaced.tool)
-        if len(mark.replaced_tools) > limits.MAX_TOOLS:
-            raise StreamError(f"One hop replaces over {limits.MAX_TOOLS} tools.")
+            mark.add_event(event)
 
     def take(self, hop: int) -> Mark | None:
         return self._marks.pop(hop, None)
 
-    def take_rest(self) -> list[Mark]:
-        return [self._marks.pop(hop) for hop in sorted(self._marks)]
+    def take_rest(self) -> list[tuple[Mark, int]]:
+        return [(self._marks.pop(hop), hop) for hop in sorted(self._marks)]

@@ -1,16 +1,19 @@
-"""Finishes queued cut reports with their wear verdict."""
+"""Finishes queued cut reports with their wear verdict, and warns of what they show."""
 
 import time
 
 from cutwatch.gateway.caller import Caller, add_stages
+from cutwatch.gateway.cut_warnings import CutWarnings
 from cutwatch.gateway.cuts import INCOMPLETE
 from cutwatch.gateway.feeds import WearFeed
 from cutwatch.gateway.history import History
+from cutwatch.gateway.logbook import Logbook
 from cutwatch.gateway.observer import Passage
 from cutwatch.gateway.reasons import conclude
 from cutwatch.gateway.shadow import Shadow
 from cutwatch.gateway.state import SharedState
-from cutwatch.gateway.tools import Tools, worn
+from cutwatch.gateway.tolerances import Tolerances
+from cutwatch.gateway.tools import Tools
 from cutwatch.runtime.calls import Call
 from cutwatch.v1 import decision_pb2 as pb
 from cutwatch.v1.checkpoint_pb2 import PendingCut
@@ -27,12 +30,15 @@ class WearJudge:
         feed: WearFeed | None,
         state: SharedState,
         history: History,
-        tools: Tools,
+        logbook: Logbook,
+        tolerances: Tolerances,
         caller: Caller,
         shadow: Shadow | None,
     ) -> None:
         self._feed, self._state, self._history = feed, state, history
-        self._tools, self._caller, self._shadow = tools, caller, shadow
+        self._logbook, self._caller, self._shadow = logbook, caller, shadow
+        self._tools = Tools(logbook.facts, tolerances)
+        self._warnings = CutWarnings(logbook.alarms, tolerances)
 
     async def report_oldest(self, report: pb.CutReport) -> Passage:
         """Fill in `report`. The cut stays in the checkpoint until then, to outlive a break."""
@@ -41,16 +47,21 @@ class WearJudge:
         report.CopyFrom(pending.report)
         report.ClearField("reasons")
         reasons = list(pending.report.reasons)
+        if not report.HasField("tool_replaced_time_ns"):
+            report.tool_replaced_time_ns = self._tools.state_of(
+                report.context.tool
+            ).replaced_time_ns
         if self._feed:
             obstacles = self._obstacles(self._feed, pending) or await self._judge(
                 self._feed, pending, report, passage.calls
             )
-            reasons += obstacles + worn(report.wear)
+            reasons += obstacles + self._tools.worn(report)
             # Read again: the tool may have been replaced meanwhile.
             if self._state.now.pending[0].updates_tool and obstacles != [TOO_SHORT]:
                 self._tools.record(report, obstacles[0] if obstacles else None)
-        del self._state.now.pending[0]
+        report.armed = self._logbook.arming.armed
         conclude(report, reasons)
+        self._warnings.weigh(report, self._state.now.pending.pop(0).updates_tool)
         add_stages(report, passage.calls, passage.started_ns)
         passage.ended_ns = time.monotonic_ns()
         return passage

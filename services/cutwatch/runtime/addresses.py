@@ -19,6 +19,18 @@ def split(address: str) -> tuple[str, int]:
     return host.strip("[]"), int(port)
 
 
+def listen_address(listen: str | None, tls: object) -> tuple[str, int] | None:
+    """From the options `--listen` and `--tls`."""
+    from cutwatch.runtime.settings import ConfigError  # `--help` needs no pydantic
+
+    if bool(listen) != bool(tls):
+        raise ConfigError("Give --listen and --tls together: signals leave the host only in TLS.")
+    try:
+        return split(listen) if listen else None
+    except ValueError as error:
+        raise ConfigError(f"--listen {listen} must be like 0.0.0.0:50443.") from error
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback

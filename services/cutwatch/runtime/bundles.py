@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 
 import safetensors.numpy
-from pydantic import Field, JsonValue, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from cutwatch.client.packing import Samples
 from cutwatch.runtime.profile import Signals
@@ -93,8 +93,10 @@ class AnomalyManifest(NetworkManifest):
     kind: Literal["anomaly"] = "anomaly"
     model: str = "roughlstm"
     epsilon: float = Field(default=0.1, gt=0, lt=0.5)
-    alarm_score: float = Field(default=0.6, gt=0, lt=1)
-    """An alarm needs a mean score above this over one second."""
+    good_drift: float = Field(default=1, gt=0, le=1)
+    """How fast the evidence for an alarm falls on good recordings, in seconds a second."""
+    good_variance: NonNegativeFloat = 0
+    """How widely it wanders meanwhile, in square seconds a second."""
     recording_score: float = Field(default=0.5, gt=0, lt=1)
     """A recording whose mean score is above this is bad."""
 

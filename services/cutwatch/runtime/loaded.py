@@ -133,9 +133,11 @@ def _misfit(manifest: Manifest, settings: Profile) -> str | None:
 
 def check_accept(name: str, settings: Profile, quality_heads: Sequence[Head]) -> None:
     heads = {head.name: head.classes for head in quality_heads}
-    for head, accepted in settings.accept.items():
-        if head not in heads:
-            raise ConfigError(f"Profile {name}: accept.{head}: no quality bundle has that head.")
-        if not set(accepted) <= set(heads[head]):
-            classes = ", ".join(heads[head][:-1])
-            raise ConfigError(f"Profile {name}: accept.{head}: choose among {classes}.")
+    places = {f"limits.{n}.accept": own.accept for n, own in enumerate(settings.limits)}
+    for place, accept in ({"accept": settings.accept} | places).items():
+        for head, accepted in accept.items() if isinstance(accept, dict) else ():
+            where = f"Profile {name}: {place}.{head}"
+            if head not in heads:
+                raise ConfigError(f"{where}: no quality bundle has that head.")
+            if not set(accepted) <= set(heads[head]):
+                raise ConfigError(f"{where}: choose among {', '.join(heads[head][:-1])}.")

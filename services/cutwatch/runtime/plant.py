@@ -15,9 +15,10 @@ from cutwatch.runtime.bundles import (
     Bundle,
     read_bundle,
 )
+from cutwatch.runtime.keeping import Keeping, Webhook
 from cutwatch.runtime.loaded import LoadedProfile, check_fit, load_profile
 from cutwatch.runtime.profile import BundlePaths, Label, Profile
-from cutwatch.runtime.rights import ClientName, Rights
+from cutwatch.runtime.rights import ClientName, Rights, User
 from cutwatch.runtime.settings import ConfigError, Settings, parse_yaml, read_file
 
 BundleReader = Callable[[Path], Bundle[Any]]
@@ -29,6 +30,10 @@ class PlantFile(Settings):
     """Each machine's profile. A name may hold `*`; the match that says most wins."""
     clients: dict[ClientName, Rights] = {}
     """Who may call the gateway from another host."""
+    users: dict[Label, User] = {}
+    """Who may sign in to the page."""
+    history: Keeping = Keeping()
+    webhook: Webhook = Webhook()
     demo: bool = False
     """Also serve the demo's simulated machines."""
 
@@ -44,6 +49,8 @@ class Plant:
     profiles: dict[str, LoadedProfile]
     machines: dict[str, str]
     clients: dict[str, Rights]
+    history: Keeping
+    webhook: Webhook
     file_sha256: str
 
     def profile_of(self, machine: str) -> LoadedProfile | None:
@@ -71,7 +78,8 @@ def read_plant(path: Path, read: BundleReader = read_bundle) -> Plant:
     for machine, profile in machines.items():
         if profile not in profiles:
             raise ConfigError(f"{path}: machines.{machine}: there is no profile named {profile}.")
-    return Plant(profiles, machines, file.clients, hashlib.sha256(text).hexdigest())
+    sha256 = hashlib.sha256(text).hexdigest()
+    return Plant(profiles, machines, file.clients, file.history, file.webhook, sha256)
 
 
 def _read_profile(path: Path, name: str, settings: Profile, read: BundleReader) -> LoadedProfile:

@@ -9,6 +9,7 @@ from cutwatch.runtime import limits
 from cutwatch.runtime.settings import Settings
 
 Label = Annotated[str, Field(min_length=1, max_length=limits.MAX_LABEL_CHARS)]
+WearLimit = Annotated[float, Field(gt=0, le=5)]
 Measure = Literal["mean", "std"]
 
 
@@ -119,6 +120,17 @@ class BundlePaths(Settings):
     wear: Path | None = None
 
 
+class Limits(Settings):
+    """For the work whose context matches. `*` stands for any text."""
+
+    program: Label = "*"
+    operation: Label = "*"
+    tool: Label = "*"
+    accept: dict[str, list[str]] | Literal["any"] | None = None
+    """For these heads, in place of the profile's. `any` is for roughing."""
+    wear_limit_mm: WearLimit | None = None
+
+
 class Profile(Signals):
     """Channels, hop, segmentation and block length come from the bundles where they are not set."""
 
@@ -129,6 +141,16 @@ class Profile(Signals):
     """How long a live decision waits for a model."""
     accept: dict[str, list[str]] = {}
     """The quality classes that raise no warning, by head. Other heads accept all in range."""
+    wear_limit_mm: WearLimit = 0.3
+    """The flank wear at which a tool is worn out."""
+    wear_warning_share: float = Field(default=0.85, gt=0.5, le=1)
+    """A tool gets its one warning at this share of its limit."""
+    limits: list[Limits] = []
+    """By operation and tool. Of those that match, the first that sets a field gives it."""
+    false_alarms_per_week: float = Field(default=1, ge=1e-6, le=1e5)
+    """For each machine. It sets how much evidence an alarm needs."""
+    cannot_judge_after_s: PositiveFloat = 10
+    """A machine that is unjudged or silent for this long gets a warning."""
 
     def signals(self) -> Signals:
         return Signals(**{name: getattr(self, name) for name in Signals.model_fields})

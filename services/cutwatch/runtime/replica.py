@@ -31,7 +31,7 @@ class Replica:
 
     async def serve(self, doors: Doors, drain_s: float) -> None:
         service = self._service
-        listener = Listener(service.name, service.full_name, doors, limits.MAX_BATCH_BYTES)
+        listener = Listener(service.name, [service.full_name], doors, limits.MAX_BATCH_BYTES)
         listener.add_inner(service.method, self._answer_batches)
         listener.add_inner(HOLD, self._hold)
 

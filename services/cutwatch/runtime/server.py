@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import signal
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,6 +53,10 @@ class Doors:
     health_port: int | None = None
 
 
+def metadata_of(context: Context) -> dict[str, str]:
+    return {key: str(value) for key, value in context.invocation_metadata() or ()}
+
+
 def is_trusted(context: Context) -> bool:
     """Whether the caller is a gateway, or came by the loopback port."""
     facts: Any = context.auth_context()
@@ -62,8 +66,10 @@ def is_trusted(context: Context) -> bool:
 
 
 class Listener:
-    def __init__(self, name: str, full_name: str, doors: Doors, max_message_bytes: int) -> None:
-        self._name, self._full_name, self._doors = name, full_name, doors
+    def __init__(
+        self, name: str, full_names: Sequence[str], doors: Doors, max_message_bytes: int
+    ) -> None:
+        self._name, self._full_names, self._doors = name, full_names, doors
         self.presence = Presence()
         size = ("grpc.max_receive_message_length", max_message_bytes)
         self.server = grpc.aio.server(options=[*SERVER_OPTIONS, size])
@@ -74,7 +80,7 @@ class Listener:
         # These two cannot tell who calls, and an inner service must answer only the gateway.
         if name == GATEWAY or not doors.listen:
             health_pb2_grpc.add_HealthServicer_to_server(self._checks, self.server)
-            names = [full_name, health.SERVICE_NAME, reflection.SERVICE_NAME]
+            names = [*full_names, health.SERVICE_NAME, reflection.SERVICE_NAME]
             reflection.enable_server_reflection(names, self.server)
         if doors.health_port is not None:
             self._servers.append(own := grpc.aio.server(options=SERVER_OPTIONS))
@@ -151,7 +157,7 @@ class Listener:
         log.info("%s is serving on %s", self._name, " and ".join(self._addresses))
 
     async def _report(self, status: int) -> None:
-        for name in ("", self._full_name):
+        for name in ("", *self._full_names):
             await self._checks.set(name, status)
 
 

@@ -1,6 +1,5 @@
 """Turns a live machine's samples and decisions into a data set, with a recording for each cut."""
 
-import csv
 from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from cutwatch.client.packing import unpack
+from cutwatch.client.packing import Samples, unpack
+from cutwatch.client.sheets import MEASUREMENTS, csv_line
 from cutwatch.recordings.datasets import LABELS, PROFILE
 from cutwatch.recordings.formats.hdf5 import Writer
 from cutwatch.recordings.recording import Piece
 from cutwatch.runtime.layout import Layout
-from cutwatch.runtime.profile import AlwaysRule, EnergyRule, Signals, SpindleRule
+from cutwatch.runtime.profile import AlwaysRule, Channel, EnergyRule, Signals, SpindleRule
 from cutwatch.runtime.trained import as_yaml, profile_content
 from cutwatch.v1 import decision_pb2 as pb
 from cutwatch.v1.gateway_pb2 import HopSamples, SubscribeResponse
@@ -22,8 +22,19 @@ from cutwatch.v1.gateway_pb2 import HopSamples, SubscribeResponse
 # Of idle signal around a cut, so that the rule finds it again and the noise floor can be learned.
 MARGIN_S = 1
 FACTS = ["file", "machine", "time", "program", "operation", "part", "tool", "seconds", "note"]
-TO_FILL_IN = ["label", "vb_mm", "ra_um", "rz_um", "diameter_um"]
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+TO_FILL_IN = ["label", *MEASUREMENTS]
+
+
+def as_sent(calibrated: Samples, channel: Channel) -> Samples:
+    """A profile's calibration is applied to recordings too."""
+    return (calibrated - np.float32(channel.offset)) / np.float32(channel.gain)
+
+
+def write_profile(folder: Path, signals: Signals) -> None:
+    content = profile_content(signals)
+    if signals.segmentation == AlwaysRule():
+        del content["segmentation"]  # so that `train` may find a rule
+    (folder / PROFILE).write_text(as_yaml(content), encoding="utf-8")
 
 
 @dataclass
@@ -61,10 +72,7 @@ class Recorder:
         self._started = datetime.now(UTC)
         self.saved = 0
         (folder / "cuts").mkdir(parents=True)
-        content = profile_content(signals)
-        if self._endless:
-            del content["segmentation"]  # so that `train` may find a rule
-        (folder / PROFILE).write_text(as_yaml(content), encoding="utf-8")
+        write_profile(folder, signals)
         self._write_row([*FACTS, *TO_FILL_IN])
 
     @property
@@ -79,9 +87,8 @@ class Recorder:
                 self._add_decision(output.decision)
 
     def _add_samples(self, samples: HopSamples) -> None:
-        """As the machine sent them, since a profile's calibration is applied to recordings too."""
         piece = {
-            channel.name: (values - np.float32(channel.offset)) / np.float32(channel.gain)
+            channel.name: as_sent(values, channel)
             for group, block in zip(self._layout.groups, samples.blocks, strict=True)
             for channel, values in zip(
                 group.channels, unpack(block.samples, block.channel_count).T, strict=True
@@ -168,9 +175,5 @@ class Recorder:
         self._on_saved(row)
 
     def _write_row(self, cells: list[str]) -> None:
-        # A spreadsheet would run a part's name that looks like a formula.
-        texts = [
-            f"'{cell}" if cell.lstrip(" ").startswith(FORMULA_STARTS) else cell for cell in cells
-        ]
         with (self._folder / LABELS).open("a", encoding="utf-8-sig", newline="") as file:
-            csv.writer(file, quoting=csv.QUOTE_ALL).writerow(texts)
+            file.write(csv_line(cells))

@@ -25,7 +25,8 @@ class Trace:
         self.labels: dict[str, dict[int, str]] = {}
         """For each quality head, the class of each hop that has one."""
         self.cuts: list[pb.CutReport] = []
-        self.alarmed = False
+        self.alarms_s: list[float] = []
+        """When each alarm was raised."""
         self.obstacle: str | None = None
         """The first thing that kept the model from judging a hop."""
         self.sensor_faults: dict[str, str] = {}
@@ -36,7 +37,8 @@ class Trace:
             self._add_decision(output.decision)
         elif output.cut_report.final:
             self.cuts.append(pb.CutReport.FromString(output.cut_report.SerializeToString()))
-        self.alarmed |= output.HasField("alarm")
+        elif output.alarm.state == pb.ALARM_STATE_RAISED:
+            self.alarms_s.append((output.alarm.hop + 1) * self.hop_s)
 
     def _add_decision(self, decision: pb.Decision) -> None:
         self.hops.append(decision.hop)

@@ -29,7 +29,7 @@ def _anomaly(trace: Trace, recording_score: float) -> Verdict:
     if not trace.hops:
         return {"verdict": UNKNOWN, "score": None, "reason": "it is shorter than one window"}
     score = trace.mean_score
-    if trace.alarmed or score > recording_score:
+    if trace.alarms_s or score > recording_score:
         return {"verdict": BAD, "score": score}
     if trace.obstacle:
         return {"verdict": UNKNOWN, "score": None, "reason": trace.obstacle}

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from cutwatch.gateway.anomaly import hop_score
-from cutwatch.recordings.datasets import LABEL
+from cutwatch.gateway.observed import upper_count
+from cutwatch.recordings.datasets import BAD, GOOD, LABEL, Entry
 from cutwatch.runtime.bundles import AnomalyManifest, Bundle
 from cutwatch.runtime.graph import Graph
 from cutwatch.training.anomaly.labels import CLASSES, classes_at, is_bad, labelled_windows
@@ -37,7 +38,7 @@ def cases_of(
     for index in steps(indexes, "Scoring"):
         entry, scan = corpus.entries[index], corpus.scan(index)
         trace = judge.judge(scan.recording)
-        yield _per_recording(manifest, index, is_bad(entry), trace)
+        yield _per_recording(manifest, index, entry, trace)
         times_s = (np.array(trace.hops) + 0.5) * trace.hop_s
         scores = np.array([trace.scores, *trace.channel_scores.values()]).T
         recordings, seconds = np.full(len(times_s), index), times_s.astype(np.int64)
@@ -62,12 +63,15 @@ def scored(network: Graph, pool: Pool) -> np.ndarray:
     return scores
 
 
-def _per_recording(manifest: AnomalyManifest, index: int, bad: bool, trace: Trace) -> Cases:
-    verdict = verdict_of(manifest, trace)
+def _per_recording(manifest: AnomalyManifest, index: int, entry: Entry, trace: Trace) -> Cases:
+    verdict, bad = verdict_of(manifest, trace), is_bad(entry)
+    from_s = entry.rows[0].optional_number("fault_start_s") or 0
     score = np.nan if verdict["score"] is None else verdict["score"]
     predicted = CLASSES.index(verdict["verdict"]) if verdict["verdict"] in CLASSES else UNJUDGED
     values = {
-        "alarmed": trace.alarmed,
+        "alarms": len(trace.alarms_s),
+        "to_alarm_s": next((at_s - from_s for at_s in trace.alarms_s if at_s > from_s), np.nan),
+        "hours": len(trace.hops) * trace.hop_s / 3600,
         "hops": len(trace.hops),
         "anomalous": trace.regions.count(pb.REGION_ANOMALOUS),
         "unclear": trace.regions.count(pb.REGION_BOUNDARY),
@@ -133,7 +137,15 @@ def _alarm_figures(cases: Cases) -> dict[str, Figure]:
     for kind in np.unique(cases.truth):
         name = CLASSES[kind]
         values = {key: each[cases.truth == kind] for key, each in cases.values.items()}
-        figures[f"{name}_with_alarm"] = Figure(values["alarmed"].mean())
+        figures[f"{name}_with_alarm"] = Figure((values["alarms"] > 0).mean())
+        if name == GOOD and (hours := values["hours"].sum()):
+            alarms = int(values["alarms"].sum())
+            figures["good_hours"] = Figure(hours)
+            figures["false_alarms_per_hour"] = Figure(alarms / hours)
+            figures["false_alarms_per_hour_at_most"] = Figure(upper_count(alarms) / hours)
+        elif name == BAD and np.isfinite(values["to_alarm_s"]).any():
+            figures["median_s_to_alarm"] = Figure(np.nanmedian(values["to_alarm_s"]))
+            figures["longest_s_to_alarm"] = Figure(np.nanmax(values["to_alarm_s"]))
         for region in ("anomalous", "unclear"):
             share = values[region].sum() / max(1, values["hops"].sum())
             figures[f"{name}_hops_{region}"] = Figure(share)

@@ -5,14 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from cutwatch.gateway.anomaly import EVIDENCE_S
 from cutwatch.training.trace import Trace
 
 EPSILONS = np.arange(5, 41) / 100
 MAX_GOOD_ANOMALOUS = 0.01
 MAX_GOOD_UNCLEAR = 0.1
-ALARM_MARGIN = 0.05
-ALARM_SCORES = (0.6, 0.95)
+# Hops are far from independent; stretches of this length are taken to be.
+STRETCH_S = 5
+LEAST_DRIFT = 0.05
 
 
 def calibrated_epsilon(good_scores: np.ndarray) -> float:
@@ -25,11 +25,23 @@ def calibrated_epsilon(good_scores: np.ndarray) -> float:
     return float(EPSILONS[-1])
 
 
-def alarm_score(good: Sequence[Trace]) -> float:
-    """Just above all that good recordings reach."""
-    span = max(1, round(EVIDENCE_S / good[0].hop_s))
-    levels = (np.convolve([0, *np.nan_to_num(t.scores)], np.ones(span) / span) for t in good)
-    return float(np.clip(max(level.max() for level in levels) + ALARM_MARGIN, *ALARM_SCORES))
+def good_walk(good: Sequence[Trace]) -> dict[str, float]:
+    """How the evidence for an alarm moves on good recordings. A budget makes it a threshold."""
+    hop_s = good[0].hop_s
+    leads = [2 * scores[np.isfinite(scores)] - 1 for scores in (np.array(t.scores) for t in good)]
+    stretches = [
+        part * hop_s
+        for lead in leads
+        for part in np.array_split(lead, max(1, round(len(lead) * hop_s / STRETCH_S)))
+    ]
+    sums = np.array([stretch.sum() for stretch in stretches])
+    lengths_s = hop_s * np.array([len(stretch) for stretch in stretches])
+    total_s = max(hop_s, lengths_s.sum())
+    slope = sums.sum() / total_s
+    return {
+        "good_drift": float(np.clip(-slope, LEAST_DRIFT, 1)),
+        "good_variance": float(np.square(sums - slope * lengths_s).sum() / total_s),
+    }
 
 
 def recording_score(good: Sequence[Trace], bad: Sequence[Trace]) -> float:

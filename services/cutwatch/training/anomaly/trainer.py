@@ -113,7 +113,7 @@ def _tuned_on_recordings(
     bad = [trace for index, trace in traces.items() if is_bad(corpus.entries[index])]
     update = {
         "epsilon": _epsilon(job, np.concatenate([trace.scores for trace in good])),
-        "alarm_score": thresholds.alarm_score(good),
+        **thresholds.good_walk(good),
         "recording_score": thresholds.recording_score(good, bad),
     }
     return bundle.manifest.model_copy(update=update)

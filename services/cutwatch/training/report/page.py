@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from cutwatch.gateway.budget import evidence_needed_s
 from cutwatch.runtime.bundles import AnomalyManifest, Manifest
 from cutwatch.training.evaluation import Evaluated
 from cutwatch.training.offline import OfflineJudge
@@ -30,6 +31,7 @@ def render(evaluated: Evaluated, data: Path) -> str:
             curves={curve.title: embedded(charts.learning(curve)) for curve in history.curves},
             recordings=list(_recordings(evaluated)),
             figure_text=figure_text,
+            evidence_needed_s=evidence_needed_s,
         )
 
 
