@@ -22,9 +22,10 @@ RUN pip install -q numba
 FROM base AS with-scipy-and-numba
 RUN pip install -q numba scipy
 
-FROM base AS with-telemetry
-RUN pip install -q cryptography kubernetes opentelemetry-exporter-otlp \
-    opentelemetry-exporter-prometheus opentelemetry-sdk pyjwt rich
+FROM base AS with-telemetry-and-store
+RUN pip install -q aiohttp alembic argon2-cffi cryptography kubernetes \
+    opentelemetry-exporter-otlp opentelemetry-exporter-prometheus opentelemetry-sdk \
+    'psycopg[binary]' pyjwt rich sqlalchemy urllib3
 
 # ---------------------------------------------------------------- Cutwatch itself
 
@@ -39,11 +40,13 @@ RUN pip install -q --no-deps --target /all /source \
     && cd /all/cutwatch && cp -a cli client runtime v1 /shared/cutwatch
 COPY docker/ /shared/bin/
 
-FROM with-telemetry AS gateway
+FROM with-telemetry-and-store AS gateway
 COPY --from=package /shared /app
 COPY --from=package /all/cutwatch/authority /app/cutwatch/authority
 COPY --from=package /all/cutwatch/demo /app/cutwatch/demo
 COPY --from=package /all/cutwatch/gateway /app/cutwatch/gateway
+COPY --from=package /all/cutwatch/page /app/cutwatch/page
+COPY --from=package /all/cutwatch/store /app/cutwatch/store
 USER 10001:10001
 ENTRYPOINT ["cutwatch", "serve", "gateway"]
 
@@ -87,7 +90,7 @@ USER 10001:10001
 ENTRYPOINT ["cutwatch", "serve", "tool-wear-classifier"]
 
 # For the gateway's clients: the SDK, load tests, replays and recordings, and their credentials.
-FROM with-telemetry AS tools
+FROM with-telemetry-and-store AS tools
 RUN pip install -q h5py jinja2 matplotlib nptdms openpyxl psutil pyarrow scipy soundfile
 COPY --from=package /all /app
 USER 10001:10001

@@ -28,8 +28,11 @@ services:
     volumes:
       - {<<: *certificates, source: ./pki/gateway}
       - {type: bind, source: ./plant, target: /plant, read_only: true}
+      - {type: bind, source: ./cutwatch-state, target: /state, bind: {create_host_path: false}}
+    stop_grace_period: 25s
     command:
       - --config=/plant/cutwatch.yaml
+      - --state=/state
       - --listen=0.0.0.0:50443
       - --token-port=50444
       - --tls=/tls
@@ -42,6 +45,22 @@ services:
       - --replica=roughlstm-anomaly=roughlstm-anomaly:50443
       - --replica=feature-extraction=feature-extraction:50443
       - --replica=tool-wear-classifier=tool-wear-classifier:50443
+
+  page:
+    <<: *service
+    image: localhost/cutwatch-gateway:0.1.0
+    build: {context: ., target: gateway}
+    networks: [inner, outer]
+    ports: ["50080:50080"]
+    volumes:
+      - {<<: *certificates, source: ./pki/gateway}
+      - {type: bind, source: ./plant, target: /plant, read_only: true}
+    entrypoint: [cutwatch, serve, page]
+    command:
+      - --config=/plant/cutwatch.yaml
+      - --listen=0.0.0.0:50080
+      - --tls=/tls
+      - --gateway=gateway:50443
 
   signal-ingest:
     <<: *service

@@ -13,6 +13,7 @@ from cutwatch.runtime.settings import Settings
 Object = dict[str, Any]
 Objects = list[Object]
 Labels = dict[str, str]
+ServiceType = Literal["ClusterIP", "NodePort", "LoadBalancer"]
 Port = Annotated[int, Field(ge=1, le=65535)]
 
 
@@ -61,6 +62,28 @@ Values = section(
         pullSecrets=list[str],
     ),
     bundles=section("Bundles", volume=Object, image=str, imagePath=str),
+    store=section(
+        "Store",
+        postgres=section("Postgres", existingSecret=str, key=str),
+        volume=Object,
+        claim=section("Claim", size=str, storageClassName=str | None),
+        backup=section(
+            "Backup",
+            volume=Object,
+            schedule=str,
+            keep=PositiveInt,
+            restoreFrom=str,
+            resources=Object,
+        ),
+    ),
+    page=section(
+        "Page",
+        replicas=NonNegativeInt,
+        resources=Object,
+        service=section(
+            "PageService", type=ServiceType, port=Port, nodePort=Port | None, annotations=Labels
+        ),
+    ),
     tls=section(
         "Tls",
         source=Literal["chart", "certManager", "existing"],
@@ -73,7 +96,7 @@ Values = section(
     tokens=section("Tokens", enabled=bool, existingSecret=str),
     service=section(
         "PublicService",
-        type=Literal["ClusterIP", "NodePort", "LoadBalancer"],
+        type=ServiceType,
         port=Port,
         tokenPort=Port,
         nodePort=Port | None,
@@ -91,7 +114,9 @@ Values = section(
         "NetworkPolicy",
         enabled=bool,
         clientsFrom=Objects,
+        pageFrom=Objects,
         metricsFrom=Objects,
+        storePorts=Annotated[list[Port], Field(min_length=1)],
         apiPorts=Annotated[list[Port], Field(min_length=1)],
         gatewayEgress=Objects,
     ),

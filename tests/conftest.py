@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import argon2
 import pytest
 import yaml
 from hypothesis import settings
@@ -9,12 +10,15 @@ from cutwatch.client import Client
 from cutwatch.demo import CONFIG
 from cutwatch.runtime.bundles import read_bundle
 from tests.support.processes import Up
+from tests.support.webhook import Webhook
 
 pytest.register_assert_rewrite("tests.support.signals")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 BUNDLES = {kind: str(CONFIG.parent / "bundles" / kind) for kind in ("quality", "anomaly", "wear")}
+USERS = {"viewer": "hall screen", "operator": "<b>Früh:schicht</b>", "engineer": "process"}
+PASSWORD = "a test's own"
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +27,13 @@ def demo_bundles():
 
 
 @pytest.fixture(scope="session")
-def config(tmp_path_factory):
+def webhook():
+    with Webhook() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def config(tmp_path_factory, webhook):
     """Deadlines are long, so that a busy test machine makes no window late by accident."""
     lathe = {
         "simulated": True,
@@ -38,6 +48,16 @@ def config(tmp_path_factory):
         "blocks": lathe | {"block_s": 3},
         "flag": lathe | {"segmentation": {"rule": "flag"}},
         "finishing": lathe | {"accept": {"ra_um": ["0..2.5"], **lathe["accept"]}},
+        "plant": lathe
+        | {
+            "cannot_judge_after_s": 2,
+            "limits": [
+                {"tool": "fine", "wear_limit_mm": 0.15},
+                {"tool": "tough", "wear_limit_mm": 0.8},
+                {"operation": "rough*", "accept": "any"},
+                {"accept": {"ra_um": ["0..2.5"]}},
+            ],
+        },
         "mixed": {
             "simulated": True,
             "bundles": {"anomaly": BUNDLES["anomaly"]},
@@ -58,13 +78,18 @@ def config(tmp_path_factory):
     }
     path = tmp_path_factory.mktemp("config") / "cutwatch.yaml"
     machines = {f"{name}-*": name for name in profiles}
-    path.write_text(yaml.safe_dump({"profiles": profiles, "machines": machines}))
+    quick = argon2.PasswordHasher(time_cost=1, memory_cost=64).hash(PASSWORD)
+    users = {name: {"role": role, "password_hash": quick} for role, name in USERS.items()}
+    content = {"profiles": profiles, "machines": machines, "users": users}
+    path.write_text(yaml.safe_dump(content | {"webhook": {"url": webhook.url, "after_s": 2}}))
     return path
 
 
 @pytest.fixture(scope="session")
 def up(config):
-    with Up(config.with_name("up.log"), config) as running:
+    with Up(
+        config.with_name("up.log"), config, {"CUTWATCH_WEBHOOK_TOKEN": "hook-token"}
+    ) as running:
         yield running
 
 

@@ -15,11 +15,23 @@ clients:
   cell-a: {write: [mill-a*]}
   cell-b: {write: [mill-b*]}
   scada: {read: [mill-*]}
+users:
+  # Make your own with `cutwatch password`. This one matches none.
+  shift-lead: {role: engineer, password_hash: "$argon2id$v=19$m=65536,t=3,p=4$replace$replace"}
+webhook: {url: "https://paging.plant.example/cutwatch"}
+
+store:
+  postgres: {existingSecret: cutwatch-database}
+  backup:
+    volume: {persistentVolumeClaim: {claimName: cutwatch-backups}}
 
 tls:
-  hosts: [cutwatch.plant.example]
+  hosts: [cutwatch.plant.example, floor.plant.example]
 service:
   type: LoadBalancer
+page:
+  replicas: 2
+  service: {type: LoadBalancer}
 
 defaults:
   replicas: 2

@@ -7,11 +7,14 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []  # names
 
-# These four are the gateway's configuration file. A change to them restarts nothing.
+# These seven are the gateway's configuration file. It takes a change while it runs.
 # Quote a channel named "y" or "n", which Helm otherwise reads as a boolean.
 profiles: {}
 machines: {}
 clients: {}
+users: {}  # the page is deployed once there is one
+history: {}
+webhook: {}
 demo: true  # also serve the simulated sim-lathe-* and reference-*, which the load test uses
 
 # Where the profiles' bundles are. Give one of the two. Only the gateway mounts it.
@@ -20,11 +23,38 @@ bundles:
   image: ""   # one that has `cp`
   imagePath: /bundles
 
+# The history is SQLite on the gateway's volume, unless there is a PostgreSQL database.
+store:
+  postgres:
+    existingSecret: ""  # with a postgresql:// URL. Several gateways need it
+    key: uri
+  # The gateway's volume: any volume source. If empty, SQLite gets the claim below. With PostgreSQL,
+  # or with no `machines` but the demo's, it is a folder that ends with the pod.
+  volume: {}
+  claim:
+    size: 10Gi
+    storageClassName: null  # the cluster's default
+  backup:
+    volume: {}  # any volume source. With one, there are CronJobs to back up and to restore
+    schedule: "43 2 * * *"
+    keep: 14
+    restoreFrom: ""  # a file on that volume. The newest if empty
+    resources: {requests: {cpu: 50m, memory: 256Mi}}
+
+page:
+  replicas: 1
+  resources: {requests: {cpu: 25m, memory: 192Mi}}
+  service:
+    type: ClusterIP
+    port: 443
+    nodePort: null
+    annotations: {}
+
 tls:
   # chart: a Job makes an authority and certificates, and a CronJob renews them.
   # certManager: a Certificate for each holder. existing: Secrets that you keep.
   source: chart
-  hosts: []  # the names and addresses at which clients outside the cluster reach the gateway
+  hosts: []  # the names and addresses of the gateway and the page, from outside the cluster
   days: 180
   renewalSchedule: "17 3 * * *"
   issuerRef: {}  # for certManager, such as {name: plant-ca, kind: ClusterIssuer}
@@ -49,7 +79,7 @@ discovery: endpointSlices
 clusterDomain: cluster.local
 drainSeconds: 25  # the longest that a stopping pod hands over its work
 
-# For every service, unless it sets its own below. Jobs take their placement from here too.
+# For every service, unless it sets its own below. Jobs and the page are placed by it too.
 defaults:
   enabled: true
   replicas: null  # left to `kubectl scale` or the autoscaler, starting at 1
@@ -109,10 +139,12 @@ podSecurityContext:
 networkPolicy:
   enabled: true
   clientsFrom: []  # NetworkPolicy peers. If empty, anyone may try their credentials
+  pageFrom: []     # likewise, for browsers
   metricsFrom: [{namespaceSelector: {}}]
   apiPorts: [443, 6443]
-  # Beyond its own services, DNS and the API. By default, an OpenTelemetry collector.
-  gatewayEgress: [{ports: [{port: 4317}, {port: 4318}]}]
+  storePorts: [5432]
+  # Beyond its own services, DNS, the API and the store: an OpenTelemetry collector, and a webhook.
+  gatewayEgress: [{ports: [{port: 4317}, {port: 4318}, {port: 443}]}]
 
 # The first two need the Prometheus operator. The third is a ConfigMap for Grafana's sidecar.
 serviceMonitor:

@@ -4,10 +4,13 @@ import shutil
 from pathlib import Path
 
 import pytest
+from argon2 import PasswordHasher
 
 from cutwatch.runtime.catalog import GATEWAY, SERVICES
-from tests.conftest import BUNDLES
+from tests.conftest import BUNDLES, PASSWORD
 from tests.support.kubernetes import RESTRICTED, Namespace, Release
+from tests.support.postgres import Postgres
+from tests.support.volumes import claimed, volumes_for
 
 HERE = Path(__file__).parent
 
@@ -20,37 +23,36 @@ def namespace():
 
 @pytest.fixture(scope="module")
 def volume(namespace):
-    """A pod that writes what the claim `bundles` holds. It needs no storage class."""
-    host_path = {"path": f"/var/lib/{namespace.name}", "type": "DirectoryOrCreate"}
-    writer = {"workingDir": "/b", "volumeMounts": [{"name": "b", "mountPath": "/b"}]}
-    writer["securityContext"] = {"runAsUser": 0}
-    with Namespace("privileged") as apart:
-        pod = apart.start_pod("files", writer, volumes=[{"name": "b", "hostPath": host_path}])
-        node = apart.get("pod/files")["spec"]["nodeName"]
-        on_node = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
-        kind, size = {"accessModes": ["ReadOnlyMany"], "storageClassName": ""}, {"storage": "1Gi"}
-        affinity = {"required": {"nodeSelectorTerms": [on_node]}}
-        spec = kind | {"capacity": size, "hostPath": host_path, "nodeAffinity": affinity}
-        namespace.apply("PersistentVolume", namespace.name, spec=spec)
-        claim = kind | {"volumeName": namespace.name, "resources": {"requests": size}}
-        namespace.apply("PersistentVolumeClaim", "bundles", spec=claim)
+    with volumes_for(namespace, ["bundles"]) as pod:
         yield pod
-        pod.run("find", "/b", "-mindepth", "1", "-delete")
-        namespace.kubectl("delete", "persistentvolume", namespace.name, "--wait=false")
 
 
 @pytest.fixture(scope="module")
-def release(namespace, volume, tmp_path_factory):
+def database(namespace):
+    """It runs here, at an address that pods can reach."""
+    node = namespace.get("nodes")["items"][0]["status"]["addresses"][0]["address"]
+    with Postgres(os.environ.get("STORE_HOST", node)) as server:
+        namespace.apply("Secret", "database", stringData={"uri": (url := server.new_database())})
+        yield url
+
+
+@pytest.fixture(scope="module")
+def release(namespace, volume, database, tmp_path_factory):
     for kind, path in BUNDLES.items():
-        volume.put(path, kind)
+        volume.put(path, f"bundles/{kind}")
     release = Release(namespace, tmp_path_factory.mktemp("release"))
     # A long deadline, since on a small node the pods that start take the others' CPU.
     lathe = {"simulated": True, "bundles": {kind: kind for kind in BUNDLES}, "deadline_ms": 20_000}
     release.values |= {
-        "bundles": {"volume": {"persistentVolumeClaim": {"claimName": "bundles"}}},
+        "bundles": {"volume": claimed(namespace, "bundles")},
+        "store": {"postgres": {"existingSecret": "database"}},
+        "users": {"lead": {"role": "engineer", "password_hash": PasswordHasher().hash(PASSWORD)}},
         "profiles": {"watched": lathe | {"segmentation": {"rule": "always", "cut_s": 5}}},
         "machines": {"watched-*": "watched"},
-        "clients": {"admin": {"write": ["*"], "status": True}, "cell-a": {"write": ["watched-a"]}},
+        "clients": {
+            "admin": {"write": ["*"], "arm": ["*"], "status": True},
+            "cell-a": {"write": ["watched-a"]},
+        },
         "services": {name: {} for name in (GATEWAY, *SERVICES)},
     }
     release.deploy("install")
@@ -65,13 +67,16 @@ class Workstation:
         container = {"securityContext": RESTRICTED, "resources": {"requests": {"cpu": "250m"}}}
         self.pod = release.namespace.start_pod("workstation", container)
         self.pod.put(release.issue("admin"), "admin")
-        for script in ("load.py", "knock.py"):
+        for script in ("load.py", "knock.py", "floor.py"):
             self.pod.put(HERE / script, script)
 
     def cutwatch(self, *arguments, check=True):
         remote = ["--gateway=cutwatch:50443", "--tls=admin", "--json"]
         done = self.pod.run("cutwatch", *arguments, *remote, check=check)
         return [json.loads(line) for line in done.stdout.splitlines()]
+
+    def floor(self, step, *arguments):
+        return json.loads(self.pod.run("python", "floor.py", step, *arguments).stdout)
 
     def status(self):
         return self.cutwatch("check", check=False)[0]

@@ -74,7 +74,8 @@ def test_each_service_has_settings_of_its_own():
     assert [n for n, spec in specs.items() if "nodeSelector" in spec["template"]["spec"]] == [
         "cutwatch-segmentation"
     ]
-    assert set(specs) - set(of_kind(items, "PodDisruptionBudget")) == {"cutwatch-segmentation"}
+    unguarded = set(specs) - set(of_kind(items, "PodDisruptionBudget"))
+    assert unguarded == {"cutwatch-segmentation", "cutwatch-page"}
     assert list(of_kind(items, "HorizontalPodAutoscaler")) == ["cutwatch-roughlstm-anomaly"]
 
 
@@ -98,6 +99,12 @@ def test_every_pod_has_a_network_policy_and_a_model_admits_only_gateways():
     ((peer,),) = (rule["from"] for rule in model["ingress"])
     assert peer == {"podSelector": policies["cutwatch-gateway"]["spec"]["podSelector"]}
     assert "egress" not in model and "Egress" in model["policyTypes"]
+
+
+def test_real_machines_get_a_volume_that_outlasts_the_release():
+    (claim,) = of_kind(render({"machines": {"m": "sim-lathe"}}), "PersistentVolumeClaim").values()
+    assert claim["metadata"]["annotations"] == {"helm.sh/resource-policy": "keep"}
+    assert not of_kind(render({}) + render(PRODUCTION), "PersistentVolumeClaim")
 
 
 def test_cert_manager_is_asked_for_every_secret_that_a_pod_mounts():
@@ -129,6 +136,9 @@ def test_cert_manager_is_asked_for_every_secret_that_a_pod_mounts():
         ({"tls": {"source": "certManager"}}, "needs tls.issuerRef"),
         ({"tls": {"secrets": {"gateway": "mine"}}}, "another tls.source"),
         ({"services": {"segmentation": {"enabled": False}}}, "leave it enabled"),
+        ({"defaults": {"replicas": 2}}, "need PostgreSQL"),
+        ({"store": {"backup": {"volume": {"emptyDir": {}}}}}, "no store to back up"),
+        ({"users": {"lead": {"role": "boss"}}}, "engineer"),
     ],
 )
 def test_a_mistake_in_the_values_is_refused_by_name(values, words, other_helm):

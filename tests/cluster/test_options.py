@@ -6,12 +6,21 @@ import pytest
 
 from cutwatch.simulator.signals import CHANNELS
 from tests.support.kubernetes import Release, image
-from tests.support.processes import cutwatch
+from tests.support.processes import cutwatch, wait_for
+from tests.support.volumes import claimed, volumes_for
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(600)]
 
 
-def test_own_secrets_a_bundle_image_dns_and_the_load_test_job(namespace, other_helm, tmp_path):
+@pytest.fixture(scope="module")
+def files(namespace):
+    with volumes_for(namespace, ["cutwatch-state", "backups"]) as pod:
+        yield pod
+
+
+def test_own_secrets_a_bundle_image_dns_and_the_load_test_job(
+    namespace, files, other_helm, tmp_path
+):
     pki, host = tmp_path / "pki", f"cutwatch.{namespace.name}.svc.cluster.local"
     cutwatch("authority", pki, f"--host={host}", "--client=chart-test", "--client=chart-loadtest")
     holders = [folder.name for folder in pki.iterdir() if folder.name != "ca"]
@@ -25,6 +34,11 @@ def test_own_secrets_a_bundle_image_dns_and_the_load_test_job(namespace, other_h
         "tls": {"source": "existing", "secrets": {holder: holder for holder in holders}},
         "discovery": "dns",
         "demo": False,
+        "drainSeconds": 2,
+        "store": {
+            "claim": {"storageClassName": ""},
+            "backup": {"volume": claimed(namespace, "backups")},
+        },
         "bundles": {"image": image("gateway"), "imagePath": "/app/cutwatch/demo/bundles"},
         "profiles": {"lathe": lathe},
         "machines": {"reference-*": "lathe"},
@@ -46,3 +60,29 @@ def test_own_secrets_a_bundle_image_dns_and_the_load_test_job(namespace, other_h
     lines = namespace.kubectl("logs", job, "--container=loadtest", "--tail=-1").stdout.splitlines()
     (result,) = (json.loads(line) for line in lines if line.startswith("{"))
     assert (result["decisions"], result["missing"], result["unjudged"]) == (60, 0, 0)
+
+
+def test_sqlite_outlasts_its_pod_and_a_damaged_store_is_restored_from_the_backup(namespace, files):
+    def run_job(name):
+        namespace.kubectl("create", "job", name, f"--from=cronjob/cutwatch-{name}")
+        namespace.kubectl("wait", "--for=condition=Complete", f"job/{name}", "--timeout=120s")
+        return namespace.kubectl("logs", f"job/{name}").stdout
+
+    def gateway_log():
+        selector = "--selector=app.kubernetes.io/component=gateway"
+        return namespace.kubectl("logs", selector, "--ignore-errors", check=False).stdout
+
+    gateway = "deployment/cutwatch-gateway"
+    namespace.kubectl("rollout", "restart", gateway)
+    namespace.kubectl("rollout", "status", gateway, "--timeout=120s")
+    assert "cuts 3," in run_job("backup")
+    namespace.kubectl("scale", gateway, "--replicas=0")
+    wait_for(lambda: not gateway_log())
+    files.run("sh", "-c", "cd cutwatch-state; rm -f cutwatch.db-*; yes | head -999 > cutwatch.db")
+    namespace.kubectl("scale", gateway, "--replicas=1")
+    wait_for(lambda: "/state/cutwatch.db cannot be used" in gateway_log())
+    assert "cuts 3," in run_job("restore")
+    namespace.kubectl("rollout", "restart", gateway)
+    namespace.kubectl("rollout", "status", gateway, "--timeout=120s")
+    count = "import sqlite3; print(*sqlite3.connect('cutwatch.db').execute('SELECT count(*) FROM cuts'))"
+    assert files.run("sh", "-c", f'cd cutwatch-state; python -c "{count}"').stdout == "(3,)\n"

@@ -4,12 +4,14 @@ import base64
 import contextlib
 import json
 import shutil
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+import psycopg
 import pytest
 import trustme
 
@@ -18,8 +20,10 @@ from cutwatch.runtime.bundles import read_bundle
 from cutwatch.runtime.catalog import GATEWAY, SERVICES
 from cutwatch.simulator.faults import Fault
 from cutwatch.simulator.signals import CHANNELS
+from cutwatch.store.database import MIGRATIONS
 from cutwatch.v1.gateway_pb2 import STREAM_MODE_LIVE, SubscribeRequest
-from tests.conftest import BUNDLES
+from tests.conftest import BUNDLES, PASSWORD
+from tests.support.next_release import add_migration
 from tests.support.processes import json_lines, wait_for
 from tests.support.signals import lathe_signal, opening
 
@@ -113,7 +117,7 @@ def test_a_bosch_recording_gets_its_decisions_from_a_bundle_trained_here(
 ):
     bosch, bundle = real_data / "bosch", tmp_path / "bundle"
     (summary,) = json_lines("train", "anomaly", bosch, "--out", bundle, "--windows=30000")
-    volume.put(bundle, "bosch")
+    volume.put(bundle, "bundles/bosch")
     release.values["profiles"]["mill"] = {"bundles": {"anomaly": "bosch"}}
     release.values["machines"]["mill-1"] = "mill"
     pods = names(release.pods())
@@ -216,11 +220,11 @@ def test_bundles_and_certificates_change_under_load(release, volume, workstation
     pods, certificate = names(release.pods()), secret(release, GATEWAY)["tls.crt"]
     no_key = json.dumps({"data": {"tls.key": ""}})  # which makes it due for renewal
     with under_load(workstation) as machines:
-        volume.put(broken, "anomaly/model.onnx")
+        volume.put(broken, "bundles/anomaly/model.onnx")
         assert "does not match its checksum" in wait_for(
             lambda: workstation.status()["configError"]
         )
-        volume.put(newer, "anomaly")
+        volume.put(newer, "bundles/anomaly")
         release.namespace.kubectl("patch", "secret/cutwatch-gateway-tls", f"--patch={no_key}")
         release.namespace.kubectl("create", "job", "now", "--from=cronjob/cutwatch-renewal")
         release.namespace.kubectl("wait", "--for=condition=Complete", "job/now", "--timeout=120s")
@@ -234,25 +238,51 @@ def test_bundles_and_certificates_change_under_load(release, volume, workstation
     assert names(release.pods()) == pods and secret(release, GATEWAY)["tls.crt"] != certificate
 
 
-def test_a_rolling_upgrade_and_a_rollback_lose_nothing(release, workstation):
+def test_an_upgrade_and_a_rollback_across_a_migration_lose_nothing(
+    release, volume, database, workstation, tmp_path
+):
     def all_replaced(before):
         wait_for(lambda: not names(release.pods()) & before, 200)
 
+    def schema():
+        with psycopg.connect(database) as connection:
+            return connection.execute("SELECT version_num FROM alembic_version").fetchone()[0]
+
     secrets = [secret(release, holder) for holder in ("ca", GATEWAY)]
-    with under_load(workstation):
+    # The next release's gateway is this one with another migration, ahead of it on its path.
+    next_store = shutil.copytree(MIGRATIONS.parent, tmp_path / "store")
+    add_migration(next_store / "migrations", works_with="0001")
+    volume.put(next_store, "bundles/next/cutwatch/store")
+    marks, since_ns = workstation.floor("mark"), time.time_ns()
+    assert marks[0] and len(marks[1]) == 2 and dict(marks[2])["T1"] >= 0.3
+    with under_load(workstation) as machines:
         first = names(release.pods())
         release.values["defaults"] = {"podAnnotations": {"revision": "next"}}
-        release.values["services"][GATEWAY]["replicas"] = 2
+        release.values["services"][GATEWAY] = {
+            "replicas": 2,
+            "env": {"PYTHONPATH": "/bundles/next:/app"},
+        }
         release.deploy()
         all_replaced(first)
         status = wait_for(lambda: (s := workstation.status())["gateways"] == 2 and s)
         assert 0 < status["streams"] < MACHINES and min(jobs_of(status)) > 10
+        assert schema() == "0002" and workstation.floor("marks") == marks
         second = names(release.pods())
         release.helm("rollback", "--wait")
         all_replaced(second)
         assert workstation.status()["streams"] == MACHINES
-    del release.values["defaults"], release.values["services"][GATEWAY]["replicas"]
+    del release.values["defaults"]
+    release.values["services"][GATEWAY] = {}
+    assert schema() == "0002" and workstation.floor("marks") == marks
+    reported = [[f"watched-{n}", cut[0]] for n, each in enumerate(machines) for cut in each["cuts"]]
+    assert workstation.floor("cuts", since_ns) == sorted(reported)
     assert [secret(release, holder) for holder in ("ca", GATEWAY)] == secrets
+
+
+def test_the_page_signs_in_over_tls_and_shows_the_machines(release, workstation):
+    url = f"https://cutwatch-page.{release.namespace.name}.svc"
+    is_secure, machines = workstation.floor("page", url, PASSWORD)
+    assert is_secure and {f"watched-{number}" for number in range(MACHINES)} <= set(machines)
 
 
 def test_torchserve_gives_the_same_verdicts(release, workstation, tmp_path):

@@ -77,7 +77,7 @@ def test_a_report_that_waits_for_its_wear_outlives_the_gateway(up, client):
             assert not reports(read_until(stream, 49))
             up.service("gateway").kill()
         stream.finish()
-        (report,) = stream.outputs()
+        (report,) = reports(stream.outputs())
     assert report.wear.state is Wear.RED
 
 

@@ -101,6 +101,6 @@ def test_a_stream_from_another_gateway_fences_only_an_older_one(client, stub):
 def test_what_another_gateway_has_learned_of_a_tool_counts_over_what_we_knew(client, stub):
     (report,) = reports(stream_all(client, "sim-lathe-worn", SIGNAL, replay=False))
     assert report.wear.state is Wear.GREEN
-    red = {"": {"verdict": {"wear": "WEAR_RED"}}}
-    (decision,) = resumed(stub, "sim-lathe-worn", opened_ns=time.time_ns(), tools=red)
+    red = {"key": "tool/", "revised_ns": time.time_ns(), "tool": {"verdict": {"wear": "WEAR_RED"}}}
+    (decision,) = resumed(stub, "sim-lathe-worn", opened_ns=time.time_ns(), facts=[red])
     assert decision.tool.verdict.wear == Wear.RED.value

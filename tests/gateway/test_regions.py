@@ -1,6 +1,6 @@
 import pytest
 
-from cutwatch.gateway.anomaly import AnomalyWatch, region_of
+from cutwatch.gateway.anomaly import AnomalyReader, region_of
 from cutwatch.gateway.state import SharedState
 from cutwatch.runtime.layout import Layout
 from cutwatch.v1 import decision_pb2 as pb
@@ -27,7 +27,7 @@ def test_the_three_regions(score, region):
 def test_the_preceding_second_settles_a_boundary_score(demo_bundles, before, region):
     bundle = demo_bundles["anomaly"]
     layout = Layout(bundle.manifest.signals.channels, 100)
-    watch = AnomalyWatch(bundle, layout, SharedState(Checkpoint()))
+    watch = AnomalyReader(bundle, layout, SharedState(Checkpoint()))
     for score in [before] * 10 + [0.5 + bundle.manifest.epsilon / 2]:
         watch.judge(decision := pb.Decision(), {"x": score, "z": score}, trusted=True)
     assert decision.anomaly.region == region

@@ -110,7 +110,7 @@ def test_either_gateway_leads_to_the_one_owner(site):
         for machine in MACHINES[:8]:
             with one.stream(machine) as older, other.stream(machine) as newer:
                 with pytest.raises(RefusedError) as refusal:
-                    older.receive()
+                    list(older.outputs())
                 assert refusal.value.code == grpc.StatusCode.ABORTED
                 assert asyncio.run(asyncio.wait_for(first_heard(one, machine, newer), 60))
         with pytest.raises(RefusedError, match="Unknown machine"):

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from cutwatch.client import Alarm, Phase, Region, Status
+from cutwatch.client import Phase, Region, Status
 from cutwatch.simulator.faults import Fault
 from cutwatch.simulator.signals import CHANNELS
+from tests.support.live import alarms
 from tests.support.signals import (
     VIBRATION_X,
     VIBRATION_Z,
@@ -20,10 +21,6 @@ from tests.support.signals import (
 
 def by_hop(outputs):
     return {decision.hop: decision for decision in decisions(outputs)}
-
-
-def alarms(outputs):
-    return [output for output in outputs if isinstance(output, Alarm)]
 
 
 def chatter():

@@ -57,5 +57,5 @@ def replay_full_size_cut(folder):
     (folder / "cutwatch.yaml").write_text(config_text(full_profile([bundle])))
     with Up(folder / "log", folder / "cutwatch.yaml") as up:
         lines, client = measured("replay", folder / "cut.h5", "--gateway", up.gateway, "--json")
-        services = [name for name in up.addresses if name != "metrics"]
+        services = [name for name in up.addresses if name not in ("metrics", "page")]
         return lines, {"replay": client} | {name: peak_bytes(up.service(name)) for name in services}

@@ -35,6 +35,23 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The newest configuration or bundle is refused, and no gateway can start with it. Run helm test.
+      - alert: CutwatchStoreAway
+        expr: max(cutwatch_store_away{RELEASE}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Events wait on a gateway's disk. Mend the store before you replace that pod.
+      - alert: CutwatchEventsDropped
+        expr: sum(increase(cutwatch_store_dropped_total{RELEASE}[10m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A gateway's buffer is full, and history is being lost.
+      - alert: CutwatchWebhookFails
+        expr: max(cutwatch_webhook_failing{RELEASE}) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Unacknowledged alarms reach no one. Read the gateway's log.
       - alert: CutwatchCredentialExpires
         expr: min by (holder) (cutwatch_credential_expiry_seconds{RELEASE}) - time() < 21 * 86400
         for: 1h

@@ -79,7 +79,8 @@ imagePullSecrets:
 {{- define "cutwatch.hosts" -}}
 {{- $short := include "cutwatch.name" . -}}
 {{- $long := printf "%s.%s" $short .Release.Namespace -}}
-{{- concat (list $short $long (printf "%s.svc" $long) (printf "%s.svc.%s" $long .Values.clusterDomain)) .Values.tls.hosts | toJson -}}
+{{- $page := printf "%s-page.%s.svc" $short .Release.Namespace -}}
+{{- concat (list $short $long (printf "%s.svc" $long) (printf "%s.svc.%s" $long .Values.clusterDomain) $page) .Values.tls.hosts | toJson -}}
 {{- end }}
 
 {{/* The clients that the chart itself runs, with their rights. */}}

@@ -30,4 +30,4 @@ metadata:
   {{- include "cutwatch.metadata" (list . "") | nindent 2 }}
 data:
   cutwatch.yaml: |
-    {{- dict "profiles" $profiles "machines" .Values.machines "clients" $clients "demo" .Values.demo | toYaml | nindent 4 }}
+    {{- merge (dict "profiles" $profiles "clients" $clients) (pick .Values "machines" "users" "history" "webhook" "demo") | toYaml | nindent 4 }}

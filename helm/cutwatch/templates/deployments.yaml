@@ -3,6 +3,7 @@
 {{- range $name, $service := $services }}
 {{- $this := list $ $name }}
 {{- $isGateway := eq $name "gateway" }}
+{{- if $isGateway }}{{ $service = include "cutwatch.besideStore" (list $ $service) | fromJson }}{{ end }}
 {{- $isNetwork := has $name (list "cnn-quality" "roughlstm-anomaly") }}
 {{- $hasSidecar := and $isNetwork (eq $service.runtime "torchserve") }}
 {{- $hasTokens := and $isGateway (include "cutwatch.hasTokens" $) }}
@@ -29,7 +30,7 @@ spec:
     spec:
       {{- include "cutwatch.pod" (list $ $service) | nindent 6 }}
       serviceAccountName: {{ $release }}{{ if $isGateway }}-gateway{{ end }}
-      terminationGracePeriodSeconds: {{ add $.Values.drainSeconds 10 }}
+      terminationGracePeriodSeconds: {{ add $.Values.drainSeconds 15 }}
       topologySpreadConstraints:
         {{- with $service.topologySpreadConstraints }}
         {{- toYaml . | nindent 8 }}
@@ -95,6 +96,9 @@ spec:
             {{- end }}
           env:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+            {{- if $isGateway }}
+            {{- include "cutwatch.storeEnv" $ | nindent 12 }}
+            {{- end }}
             {{- range $key, $value := $service.env }}
             - {{ merge (dict "name" $key) (kindIs "map" $value | ternary $value (dict "value" (toString $value))) | toJson }}
             {{- end }}
@@ -125,6 +129,7 @@ spec:
             - {name: tmp, mountPath: /tmp}
             {{- if $isGateway }}
             - {name: config, mountPath: /config, readOnly: true}
+            - {name: state, mountPath: /state}
             {{- end }}
             {{- if or $bundles.volume $bundles.image }}
             - {name: bundles, mountPath: /bundles, readOnly: true}
@@ -146,6 +151,7 @@ spec:
               {{- end }}
         {{- if $isGateway }}
         - {name: config, configMap: {name: {{ $release }}}}
+        - {{ merge (dict "name" "state") (include "cutwatch.stateVolume" $ | fromYaml) | toJson }}
         {{- end }}
         {{- if or $bundles.volume $bundles.image }}
         - {{ merge (dict "name" "bundles") ($bundles.volume | default (dict "emptyDir" (dict))) | toJson }}

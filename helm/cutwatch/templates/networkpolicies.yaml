@@ -4,7 +4,13 @@
 {{- $gateways := dict "podSelector" (dict "matchLabels" (include "cutwatch.selector" (list . "gateway") | fromYaml)) }}
 {{- $dns := `{ports: [{port: 53, protocol: UDP}, {port: 53}, {port: 5353, protocol: UDP}, {port: 5353}]}` }}
 {{- $clients := .Values.loadtest.enabled | ternary (list "test" "loadtest") (list "test") }}
-{{- range $name := concat (include "cutwatch.services" . | fromJson | keys | sortAlpha) $clients }}
+{{- $clients = .Values.users | empty | ternary $clients (append $clients "page") }}
+{{- $backups := .Values.store.backup.volume | empty | ternary list (list "backup" "restore") }}
+{{- $storePorts := list }}
+{{- range .Values.store.postgres.existingSecret | empty | ternary list $policy.storePorts }}
+{{- $storePorts = append $storePorts (dict "port" .) }}
+{{- end }}
+{{- range $name := concat (include "cutwatch.services" . | fromJson | keys | sortAlpha) $clients $backups }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -30,10 +36,26 @@ spec:
     {{- if eq $.Values.discovery "endpointSlices" }}
     {{- include "cutwatch.apiEgress" $ | nindent 4 }}
     {{- end }}
+    {{- with $storePorts }}
+    - ports: {{ toJson . }}
+    {{- end }}
     {{- with $policy.gatewayEgress }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
+  {{- else if has $name $backups }}
+  {{- with $storePorts }}
+  egress:
+    - ports: {{ toJson . }}
+    - {{ $dns }}
+  {{- end }}
   {{- else if has $name $clients }}
+  {{- if eq $name "page" }}
+  ingress:
+    - ports: [{port: 50080}]
+      {{- with $policy.pageFrom }}
+      from: {{ toJson . }}
+      {{- end }}
+  {{- end }}
   egress:
     - {ports: [{port: 50443}], to: [{{ toJson $gateways }}]}
     - {{ $dns }}

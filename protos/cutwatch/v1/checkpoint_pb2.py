@@ -28,7 +28,7 @@ from cutwatch.v1 import signal_pb2 as cutwatch_dot_v1_dot_signal__pb2
 from cutwatch.v1 import store_pb2 as cutwatch_dot_v1_dot_store__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63utwatch/v1/checkpoint.proto\x12\x0b\x63utwatch.v1\x1a\x1a\x63utwatch/v1/decision.proto\x1a\x1e\x63utwatch/v1/segmentation.proto\x1a\x18\x63utwatch/v1/signal.proto\x1a\x17\x63utwatch/v1/store.proto\"[\n\rAlarmEvidence\x12\x13\n\x0b\x61nomalous_s\x18\x01 \x01(\x01\x12\x11\n\tcalm_hops\x18\x02 \x01(\r\x12\x12\n\nblind_hops\x18\x03 \x01(\r\x12\x0e\n\x06scores\x18\x04 \x03(\x02\"\xc8\x01\n\x07OpenCut\x12&\n\x06report\x18\x01 \x01(\x0b\x32\x16.cutwatch.v1.CutReport\x12\x11\n\tconfirmed\x18\x02 \x01(\x08\x12\x14\n\x0cquality_sums\x18\x03 \x03(\x01\x12\x17\n\x0fquality_windows\x18\x04 \x01(\x04\x12\x14\n\x0creported_hop\x18\x05 \x01(\x04\x12\x15\n\rseen_from_hop\x18\x06 \x01(\x04\x12\x0f\n\x07\x63ut_off\x18\x07 \x01(\x08\x12\x15\n\rcalm_from_hop\x18\x08 \x01(\x04\"\x88\x01\n\nPendingCut\x12&\n\x06report\x18\x01 \x01(\x0b\x32\x16.cutwatch.v1.CutReport\x12\x14\n\x0cupdates_tool\x18\x02 \x01(\x08\x12\x15\n\rwear_from_hop\x18\x03 \x01(\x04\x12%\n\x08obstacle\x18\x04 \x01(\x0b\x32\x13.cutwatch.v1.Reason\"\x9a\x03\n\nCheckpoint\x12\x0f\n\x07machine\x18\x01 \x01(\t\x12\x11\n\tstream_id\x18\x02 \x01(\t\x12\x0e\n\x06hop_ms\x18\x03 \x01(\r\x12\x10\n\x08next_hop\x18\x04 \x01(\x04\x12%\n\x07\x63ontext\x18\x05 \x01(\x0b\x32\x14.cutwatch.v1.Context\x12/\n\x0csegmentation\x18\x06 \x01(\x0b\x32\x19.cutwatch.v1.SegmentState\x12\x12\n\nphase_lost\x18\x07 \x01(\x08\x12,\n\x08\x65vidence\x18\x08 \x01(\x0b\x32\x1a.cutwatch.v1.AlarmEvidence\x12!\n\x03\x63ut\x18\t \x01(\x0b\x32\x14.cutwatch.v1.OpenCut\x12(\n\x07pending\x18\n \x03(\x0b\x32\x17.cutwatch.v1.PendingCut\x12 \n\x05\x66\x61\x63ts\x18\x0b \x03(\x0b\x32\x11.cutwatch.v1.Fact\x12\x17\n\x0fquality_classes\x18\x0c \x01(\x07\x12\x11\n\torigin_ns\x18\r \x01(\x03\x12\x11\n\topened_ns\x18\x0e \x01(\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63utwatch/v1/checkpoint.proto\x12\x0b\x63utwatch.v1\x1a\x1a\x63utwatch/v1/decision.proto\x1a\x1e\x63utwatch/v1/segmentation.proto\x1a\x18\x63utwatch/v1/signal.proto\x1a\x17\x63utwatch/v1/store.proto\"~\n\rAlarmEvidence\x12\x13\n\x0b\x61nomalous_s\x18\x01 \x01(\x01\x12\x11\n\tcalm_hops\x18\x02 \x01(\r\x12\x12\n\nblind_hops\x18\x03 \x01(\r\x12\x0e\n\x06scores\x18\x04 \x03(\x02\x12!\n\x04seen\x18\x05 \x01(\x0b\x32\x13.cutwatch.v1.Reason\"\xe4\x01\n\x07OpenCut\x12&\n\x06report\x18\x01 \x01(\x0b\x32\x16.cutwatch.v1.CutReport\x12\x11\n\tconfirmed\x18\x02 \x01(\x08\x12\x14\n\x0cquality_sums\x18\x03 \x03(\x01\x12\x17\n\x0fquality_windows\x18\x04 \x01(\x04\x12\x14\n\x0creported_hop\x18\x05 \x01(\x04\x12\x15\n\rseen_from_hop\x18\x06 \x01(\x04\x12\x0f\n\x07\x63ut_off\x18\x07 \x01(\x08\x12\x15\n\rcalm_from_hop\x18\x08 \x01(\x04\x12\x1a\n\x12producing_from_hop\x18\t \x01(\x04\"\x98\x01\n\nPendingCut\x12&\n\x06report\x18\x01 \x01(\x0b\x32\x16.cutwatch.v1.CutReport\x12\x14\n\x0cupdates_tool\x18\x02 \x01(\x08\x12\x15\n\rwear_from_hop\x18\x03 \x01(\x04\x12%\n\x08obstacle\x18\x04 \x01(\x0b\x32\x13.cutwatch.v1.Reason\x12\x0e\n\x06rested\x18\x05 \x01(\x08\"\x9a\x03\n\nCheckpoint\x12\x0f\n\x07machine\x18\x01 \x01(\t\x12\x11\n\tstream_id\x18\x02 \x01(\t\x12\x0e\n\x06hop_ms\x18\x03 \x01(\r\x12\x10\n\x08next_hop\x18\x04 \x01(\x04\x12%\n\x07\x63ontext\x18\x05 \x01(\x0b\x32\x14.cutwatch.v1.Context\x12/\n\x0csegmentation\x18\x06 \x01(\x0b\x32\x19.cutwatch.v1.SegmentState\x12\x12\n\nphase_lost\x18\x07 \x01(\x08\x12,\n\x08\x65vidence\x18\x08 \x01(\x0b\x32\x1a.cutwatch.v1.AlarmEvidence\x12!\n\x03\x63ut\x18\t \x01(\x0b\x32\x14.cutwatch.v1.OpenCut\x12(\n\x07pending\x18\n \x03(\x0b\x32\x17.cutwatch.v1.PendingCut\x12 \n\x05\x66\x61\x63ts\x18\x0b \x03(\x0b\x32\x11.cutwatch.v1.Fact\x12\x17\n\x0fquality_classes\x18\x0c \x01(\x07\x12\x11\n\torigin_ns\x18\r \x01(\x03\x12\x11\n\topened_ns\x18\x0e \x01(\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,11 +36,11 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cutwatch.v1.checkpoint_pb2'
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ALARMEVIDENCE']._serialized_start=156
-  _globals['_ALARMEVIDENCE']._serialized_end=247
-  _globals['_OPENCUT']._serialized_start=250
-  _globals['_OPENCUT']._serialized_end=450
-  _globals['_PENDINGCUT']._serialized_start=453
-  _globals['_PENDINGCUT']._serialized_end=589
-  _globals['_CHECKPOINT']._serialized_start=592
-  _globals['_CHECKPOINT']._serialized_end=1002
+  _globals['_ALARMEVIDENCE']._serialized_end=282
+  _globals['_OPENCUT']._serialized_start=285
+  _globals['_OPENCUT']._serialized_end=513
+  _globals['_PENDINGCUT']._serialized_start=516
+  _globals['_PENDINGCUT']._serialized_end=668
+  _globals['_CHECKPOINT']._serialized_start=671
+  _globals['_CHECKPOINT']._serialized_end=1081
 # @@protoc_insertion_point(module_scope)

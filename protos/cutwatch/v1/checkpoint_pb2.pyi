@@ -32,6 +32,7 @@ class AlarmEvidence(_message.Message):
     CALM_HOPS_FIELD_NUMBER: _builtins.int
     BLIND_HOPS_FIELD_NUMBER: _builtins.int
     SCORES_FIELD_NUMBER: _builtins.int
+    SEEN_FIELD_NUMBER: _builtins.int
     anomalous_s: _builtins.float
     """Of an anomaly, in seconds of a certain one."""
     calm_hops: _builtins.int
@@ -42,6 +43,10 @@ class AlarmEvidence(_message.Message):
     def scores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The scores of the latest judged hops, oldest first."""
 
+    @_builtins.property
+    def seen(self) -> _decision_pb2.Reason:
+        """What was seen when the evidence last sufficed. The alarm keeps what was seen at first."""
+
     def __init__(
         self,
         *,
@@ -49,10 +54,11 @@ class AlarmEvidence(_message.Message):
         calm_hops: _builtins.int = ...,
         blind_hops: _builtins.int = ...,
         scores: _abc.Iterable[_builtins.float] | None = ...,
+        seen: _decision_pb2.Reason | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["seen", b"seen"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anomalous_s", b"anomalous_s", "blind_hops", b"blind_hops", "calm_hops", b"calm_hops", "scores", b"scores"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anomalous_s", b"anomalous_s", "blind_hops", b"blind_hops", "calm_hops", b"calm_hops", "scores", b"scores", "seen", b"seen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -72,6 +78,7 @@ class OpenCut(_message.Message):
     SEEN_FROM_HOP_FIELD_NUMBER: _builtins.int
     CUT_OFF_FIELD_NUMBER: _builtins.int
     CALM_FROM_HOP_FIELD_NUMBER: _builtins.int
+    PRODUCING_FROM_HOP_FIELD_NUMBER: _builtins.int
     confirmed: _builtins.bool
     """Segmentation has called it a cut."""
     quality_windows: _builtins.int
@@ -84,6 +91,8 @@ class OpenCut(_message.Message):
     """The stream started or stopped within it, which is no fault of the machine's."""
     calm_from_hop: _builtins.int
     """From this hop on, no hop was anomalous under an alarm."""
+    producing_from_hop: _builtins.int
+    """From this hop on, a program was running."""
     @_builtins.property
     def report(self) -> _decision_pb2.CutReport:
         """The report so far."""
@@ -103,10 +112,11 @@ class OpenCut(_message.Message):
         seen_from_hop: _builtins.int = ...,
         cut_off: _builtins.bool = ...,
         calm_from_hop: _builtins.int = ...,
+        producing_from_hop: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["report", b"report"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["calm_from_hop", b"calm_from_hop", "confirmed", b"confirmed", "cut_off", b"cut_off", "quality_sums", b"quality_sums", "quality_windows", b"quality_windows", "report", b"report", "reported_hop", b"reported_hop", "seen_from_hop", b"seen_from_hop"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calm_from_hop", b"calm_from_hop", "confirmed", b"confirmed", "cut_off", b"cut_off", "producing_from_hop", b"producing_from_hop", "quality_sums", b"quality_sums", "quality_windows", b"quality_windows", "report", b"report", "reported_hop", b"reported_hop", "seen_from_hop", b"seen_from_hop"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -122,10 +132,13 @@ class PendingCut(_message.Message):
     UPDATES_TOOL_FIELD_NUMBER: _builtins.int
     WEAR_FROM_HOP_FIELD_NUMBER: _builtins.int
     OBSTACLE_FIELD_NUMBER: _builtins.int
+    RESTED_FIELD_NUMBER: _builtins.int
     updates_tool: _builtins.bool
     """False when the outcome says nothing about the tool as it is now."""
     wear_from_hop: _builtins.int
     """Where the signal for the wear verdict starts."""
+    rested: _builtins.bool
+    """It holds a feed hold or the like, so its verdicts raise no warning."""
     @_builtins.property
     def report(self) -> _decision_pb2.CutReport:
         """All but the wear."""
@@ -141,10 +154,11 @@ class PendingCut(_message.Message):
         updates_tool: _builtins.bool = ...,
         wear_from_hop: _builtins.int = ...,
         obstacle: _decision_pb2.Reason | None = ...,
+        rested: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["obstacle", b"obstacle", "report", b"report"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["obstacle", b"obstacle", "report", b"report", "updates_tool", b"updates_tool", "wear_from_hop", b"wear_from_hop"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["obstacle", b"obstacle", "report", b"report", "rested", b"rested", "updates_tool", b"updates_tool", "wear_from_hop", b"wear_from_hop"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -45,11 +45,14 @@ def restore(
     file: Annotated[Path, Argument(help="A backup, or a folder to take the newest from.")],
     state: State = DEFAULT_STATE,
     store: StoreUrl = None,
+    set_aside: Annotated[
+        bool, Option("--set-aside", help="Rename a SQLite store that is damaged or too new.")
+    ] = False,
 ) -> None:
     """Add a backup to the store. Nothing that is newer is overwritten."""
     from cutwatch.cli import backups
 
-    backups.restore(file, state, store)
+    backups.restore(file, state, store, set_aside)
 
 
 @app.command()

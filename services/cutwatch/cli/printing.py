@@ -45,7 +45,8 @@ def notice_text(notice: Notice, hop_s: float) -> Text:
     start, is_alarm = f"{(notice.hop + 1) * hop_s:6.1f} s  ", isinstance(notice, Alarm)
     if notice.state == "RAISED" and notice.active:
         status = status_text(Status.ALARM if is_alarm else Status.WARNING)
-        return Text.assemble(start, status, f" {notice.reason.text}")
+        again = notice.message.occurrences > 1
+        return Text.assemble(start, status, " again" if again else f" {notice.reason.text}")
     state = "waits to be acknowledged" if notice.state == "RAISED" else notice.state.lower()
     return Text(f"{start}{'alarm' if is_alarm else 'warning'} {state}")
 

@@ -1,10 +1,10 @@
 """The two warnings that follow from a cut's report: on wear, and on quality."""
 
 from cutwatch.gateway.alarms import Alarms, wear_key
-from cutwatch.gateway.evidence import RESTING
 from cutwatch.gateway.tolerances import Tolerances
 from cutwatch.gateway.tools import ROUNDING_MM
 from cutwatch.v1 import decision_pb2 as pb
+from cutwatch.v1.checkpoint_pb2 import PendingCut
 
 # Below this share of its limit, a tool that was warned of has had a new edge, unreported.
 RENEWED_SHARE = 0.5
@@ -16,10 +16,10 @@ class CutWarnings:
     def __init__(self, alarms: Alarms, tolerances: Tolerances) -> None:
         self._alarms, self._tolerances = alarms, tolerances
 
-    def weigh(self, report: pb.CutReport, is_of_this_edge: bool) -> None:
-        if report.context.execution in RESTING:
+    def weigh(self, report: pb.CutReport, cut: PendingCut) -> None:
+        if cut.rested:
             return
-        if is_of_this_edge and report.HasField("wear"):
+        if cut.updates_tool and report.HasField("wear"):
             self._weigh_wear(report)
         # An alarm has said enough about its cut.
         if report.HasField("quality") and report.status != pb.STATUS_ALARM:

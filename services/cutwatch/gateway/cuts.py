@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from cutwatch.gateway.evidence import RESTING
 from cutwatch.gateway.feeds import Feeds
 from cutwatch.gateway.quality import QualityReader, objections
 from cutwatch.gateway.reasons import distinct, status_of
@@ -117,6 +118,8 @@ class CutTracker:
             return
         cut = self._state.now.cut
         report = cut.report
+        if decision.context.execution in RESTING:
+            cut.producing_from_hop = decision.hop + 1
         if decision.HasField("anomaly"):
             _add_anomaly(report.anomaly, decision.anomaly)
             is_anomalous = decision.anomaly.region == pb.REGION_ANOMALOUS
@@ -159,6 +162,7 @@ class CutTracker:
         pending = self._state.now.pending.add(
             report=cut.report, updates_tool=True, wear_from_hop=start
         )
+        pending.rested = start < cut.producing_from_hop
         if pending.wear_from_hop < cut.seen_from_hop:
             pending.obstacle.CopyFrom(INCOMPLETE)
             pending.updates_tool = not cut.cut_off

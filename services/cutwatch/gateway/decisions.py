@@ -178,7 +178,8 @@ class Decider:
         if alarm := self._logbook.alarms.open.get(ANOMALY):
             decision.alarm_id = alarm.alarm_id
         if alarm and alarm.active:
-            draft.reasons.append(alarm.reason)
+            seen = self._state.now.evidence.seen
+            draft.reasons.append(seen if seen.code else alarm.reason)
         elif decision.anomaly.region in REGION_REASONS:
             draft.reasons.append(REGION_REASONS[decision.anomaly.region])
 

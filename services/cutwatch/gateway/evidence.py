@@ -69,6 +69,7 @@ class Evidence:
             return None
         evidence.calm_hops = 0
         reason = self._what_was_seen(decision.hop, scores, score)
+        evidence.seen.CopyFrom(reason)
         advice = ANOMALY_ADVICE.format(channel=reason.channel)
         if alarm := self._alarms.sound(ANOMALY, pb.ALARM_KIND_ANOMALY, decision, reason, advice):
             self._observed.add(alarms=1)

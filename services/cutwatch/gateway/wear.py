@@ -61,7 +61,7 @@ class WearJudge:
                 self._tools.record(report, obstacles[0] if obstacles else None)
         report.armed = self._logbook.arming.armed
         conclude(report, reasons)
-        self._warnings.weigh(report, self._state.now.pending.pop(0).updates_tool)
+        self._warnings.weigh(report, self._state.now.pending.pop(0))
         add_stages(report, passage.calls, passage.started_ns)
         passage.ended_ns = time.monotonic_ns()
         return passage

@@ -19,7 +19,7 @@ ROLE_KEY, CLIENT_KEY = "cutwatch-role", "cutwatch-client"
 GIVEN_BY: dict[Use, tuple[Use, ...]] = {
     "write": ("write",),
     "replay": ("replay", "write"),
-    "read": ("read", "operate", "arm", "write"),
+    "read": ("write", "read", "operate", "arm"),
     "operate": ("operate", "arm", "write"),
     "arm": ("arm",),
 }

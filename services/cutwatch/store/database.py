@@ -67,7 +67,7 @@ class Database:
         cause = getattr(error, "orig", error)
         text = f"The store {self.name} cannot be used: {str(cause).splitlines()[0].rstrip('.')}."
         if type(cause) is sqlite3.DatabaseError:
-            return UnfitStoreError(f"{text} Move it away, and restore a backup.")
+            return UnfitStoreError(f"{text} Run `cutwatch restore --set-aside` with a backup.")
         past_a_limit = str(getattr(cause, "sqlstate", "")).startswith("54")
         if isinstance(error, sa.exc.DataError | sa.exc.IntegrityError) or past_a_limit:
             return UnfitEntryError(text)

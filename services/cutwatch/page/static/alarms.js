@@ -40,8 +40,8 @@ export function alarmTable(stored, withMachine) {
     kindBadge(alarm),
     time(alarm.raisedTimeNs),
     ...(withMachine ? [h("a", { href: href("machine", alarm.machine) }, alarm.machine)] : []),
-    h("a", { href: href("alarm", alarm.machine, alarm.alarmId) }, alarm.reason.text),
-    [alarmState(alarm), label && h(".quiet", labelWords(label))],
+    h("a.long", { href: href("alarm", alarm.machine, alarm.alarmId) }, alarm.reason.text),
+    [h(".long", alarmState(alarm)), label && h(".quiet", labelWords(label))],
     may("operator") && isWaiting(alarm) && acknowledgeButton(alarm),
   ]);
   return table(["Kind", "Raised", ...(withMachine ? ["Machine"] : []), "What was seen", "State", ""], rows, "None.");
@@ -103,6 +103,6 @@ function buttonsOf(alarm) {
 }
 
 function actionTable(actions) {
-  const rows = actions.map(({ kind, detail, by }) => [time(by.timeNs), `${plain(kind, "ACTION_KIND_")} ${detail}`, by.user, by.note]);
+  const rows = actions.map(({ kind, detail, by }) => [time(by.timeNs), `${plain(kind, "ACTION_KIND_")} ${detail}`, by.user, h(".long", by.note)]);
   return table(["Time", "Action", "By", "Note"], rows, "Nothing yet.");
 }

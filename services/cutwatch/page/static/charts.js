@@ -89,7 +89,7 @@ function frames(pen, width, height, count) {
   };
 }
 
-export const signalHeight = (channels) => Math.max(130, 52 * channels + MARGIN.bottom);
+export const signalHeight = (channels) => Math.max(130, 58 * channels + MARGIN.bottom);
 
 // A channel has `points` of [seconds, low, high]. `cuts` are spans to shade.
 export function signals(channels, xs, { cuts = [], markS } = {}) {
@@ -98,13 +98,13 @@ export function signals(channels, xs, { cuts = [], markS } = {}) {
     channels.forEach(({ name, points }, row) => {
       const known = points.filter((point) => point[1] !== null && point[2] !== null);
       const [low, high] = [Math.min(...known.map((p) => p[1])), Math.max(...known.map((p) => p[2]))];
-      const room = 0.08 * (high - low) || 1;
-      const frame = frameAt(row, xs, known.length ? [low - room, high + room] : [0, 1]);
+      const room = high - low || 1;
+      const frame = frameAt(row, xs, known.length ? [low - 0.05 * room, high + 0.45 * room] : [0, 1]);
       for (const [from, to] of cuts) frame.box(Math.max(xs[0], from), to, frame.y0, frame.y1, "cut");
       frame.line(points.flatMap(([s, a, b]) => (a === null || b === null ? [null] : [[s, a], [s, b]])), "line", 1.2);
       if (markS !== undefined) frame.upright(markS, "alarm-ink");
       frame.yLabels(known.length ? new Set([low, high]) : []);
-      frame.text(name, frame.left + 6, frame.top + 9, "left", "ink");
+      frame.text(name, frame.left + 6, frame.top + 8, "left", "ink");
       if (row === channels.length - 1) frame.secondsAxis();
     });
   };

@@ -4,7 +4,7 @@ import { noteField } from "./controls.js";
 import { ask, choice, field, h, href, table, tell } from "./dom.js";
 import { recordingPlots } from "./recording.js";
 import { command, may } from "./server.js";
-import { badge, headName, labelWords, lookOf, plain, time, wearWords, workWords } from "./words.js";
+import { badge, headName, labelWords, lookOf, plain, time, workWords } from "./words.js";
 
 const MEASURES = { vbMm: "Flank wear VB, mm", raUm: "Ra, µm", rzUm: "Rz, µm", diameterUm: "Diameter deviation, µm" };
 const FINDINGS = [["FINDING_UNSPECIFIED", "not said"], ["FINDING_TRUE_FAULT", "true fault"], ["FINDING_FALSE_ALARM", "false alarm: the cut was good"]];
@@ -18,17 +18,15 @@ export function cutTable(cuts, linked) {
     const classOf = (head) => plain(report.quality?.heads.find((each) => each.name === head)?.label ?? "");
     return [
       [time(report.endTimeNs), !report.final && h(".quiet", "so far")],
-      name && h("a", { href: href(linked, name) }, name),
-      [report.context?.operation, h(".quiet", report.context?.tool)],
-      [badge(lookOf(report.status)), h(".quiet", report.reasons[0]?.text)],
-      ...heads.map(classOf),
+      [name && h("a", { href: href(linked, name) }, name), h(".quiet", report.context?.operation, " ", report.context?.tool)],
+      [badge(lookOf(report.status)), h(".quiet.long.reason", report.reasons[0]?.text)],
+      ...heads.map((head) => h(".long", classOf(head))),
       report.anomaly?.meanScore.toFixed(2),
-      report.wear && wearWords(report.wear),
-      labelWords(cut.label),
-      h("button", { onclick: () => openCut(cut) }, may("operator") ? "Measure" : "Signal"),
+      report.wear && [`${report.wear.vbMm.toFixed(2)} mm`, h(".quiet", plain(report.wear.wear, "WEAR_"))],
+      [h("button", { onclick: () => openCut(cut) }, may("operator") ? "Measure" : "Signal"), cut.label && h(".quiet.long", labelWords(cut.label))],
     ];
   });
-  const headings = ["Ended", linked === "part" ? "Part" : "Machine", "Work", "Status", ...heads.map(headName), "Anomaly", "Wear", "Label", ""];
+  const headings = ["Ended", linked === "part" ? "Part" : "Machine", "Status", ...heads.map(headName), "Anomaly", "Wear", ""];
   return table(headings, rows, "None yet.");
 }
 
@@ -48,7 +46,8 @@ function openCut({ eventId, report, label }) {
     const { recorded } = await command("SetLabel", { machine, eventId, note, label: { finding, ...Object.fromEntries(measured) } });
     if (measured.length && !recorded) tell("Saved", "The cut's signal is no longer kept, so it cannot be trained on.");
   };
-  const content = [h("p.quiet", workWords(report.context)), may("operator") && form, plots];
+  const reasons = report.reasons.map((reason) => h("p", reason.text));
+  const content = [h("p.quiet", workWords(report.context)), reasons, may("operator") && form, plots];
   ask(`Cut of ${machine}, ${time(report.endTimeNs)}`, content, may("operator") && "Save", save);
 }
 

@@ -6,7 +6,7 @@ import { badge, icon, isWaiting, summary, wearWords } from "./words.js";
 const TILE_SHAPE = 1.6;
 const LEAST_WIDTH = 150;
 const ROOMY_WIDTH = 260;
-const MOST_WIDTH = 700;
+const MOST_WIDTH = 1000;
 const GAP = 8;
 const byName = new Intl.Collator([], { numeric: true }).compare;
 

@@ -47,7 +47,7 @@ export function summary(state, isCutOff) {
   if (state.stale) return as("stale", latest ? `Last heard ${duration(state.silentS)} ago` : "Not sending");
   const look = lookOf(latest.status);
   const alarm = state.alarms.find((each) => each.alarmId === latest.alarmId);
-  if (look === "alarm") return as(look, alarm?.reason.text ?? latest.reasons[0].text);
+  if (look === "alarm") return as(look, alarm?.active === false ? `Earlier: ${alarm.reason.text}` : latest.reasons[0].text);
   const execution = latest.context?.execution;
   if (RESTING.includes(execution)) return as("resting", "", plain(execution, "EXECUTION_STATE_").toUpperCase());
   if (look !== "ok") return as(look, latest.reasons[0]?.text);
@@ -56,7 +56,7 @@ export function summary(state, isCutOff) {
 }
 
 export function alarmState(alarm) {
-  const cause = alarm.active ? "cause present" : "cause gone";
+  const cause = alarm.active ? "still seen" : "no longer seen";
   const by = alarm.acknowledged?.user ? ` by ${alarm.acknowledged.user}` : "";
   if (isWaiting(alarm)) return `To acknowledge, ${cause}${alarm.escalated ? ", escalated" : ""}`;
   if (alarm.state === "ALARM_STATE_SHELVED") return `Shelved${by} until ${time(alarm.shelvedUntilNs)}`;
