@@ -15,7 +15,7 @@ BUNDLES := services/cutwatch/demo/bundles
 
 .PHONY: demo test test-install install lint stubs check-stubs demo-bundles papers
 .PHONY: images push test-cluster schema
-.PHONY: bench bench-tune bench-wide bench-links bench-memory bench-models
+.PHONY: bench bench-tune bench-wide bench-links bench-floor bench-memory bench-models
 
 demo: $(VENV)/.installed
 	$(BIN)/cutwatch demo $(ARGS)
@@ -101,6 +101,9 @@ bench-wide: $(VENV)/.installed-dev
 
 bench-links: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.links
+
+bench-floor: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.floor
 
 bench-memory: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.memory

@@ -32,7 +32,7 @@ def marks(client):
 
 def cuts(client, since_ns):
     found = [cut.report for cut in client.cuts() if cut.report.end_time_ns > int(since_ns)]
-    return sorted([cut.machine, cut.start_hop] for cut in found)
+    return sorted([cut.machine, cut.start_hop] for cut in found if cut.machine != MACHINE)
 
 
 def page(client, url, password):

@@ -84,5 +84,5 @@ def test_sqlite_outlasts_its_pod_and_a_damaged_store_is_restored_from_the_backup
     assert "cuts 3," in run_job("restore")
     namespace.kubectl("rollout", "restart", gateway)
     namespace.kubectl("rollout", "status", gateway, "--timeout=120s")
-    count = "import sqlite3; print(*sqlite3.connect('cutwatch.db').execute('SELECT count(*) FROM cuts'))"
-    assert files.run("sh", "-c", f'cd cutwatch-state; python -c "{count}"').stdout == "(3,)\n"
+    again = namespace.kubectl("exec", gateway, "--", "cutwatch", "backup", "/tmp")
+    assert "cuts 3," in again.stderr
