@@ -1,6 +1,5 @@
 """What the page and a store in trouble cost the gateway, and how fast a long history is read."""
 
-import asyncio
 import contextlib
 import re
 import shutil
@@ -38,7 +37,9 @@ async def compare(up, conditions):
                 async with condition():
                     summary = await trial(server, MACHINES, SECONDS, warm_up_s=3)
                 assert not summary.missing and not summary.unjudged
-                cpu_ms = 1000 * SECONDS * summary.servers.cores_by_service[GATEWAY] / summary.decisions
+                cpu_ms = (
+                    1000 * SECONDS * summary.servers.cores_by_service[GATEWAY] / summary.decisions
+                )
                 figures[name].append((cpu_ms, summary.p50_ms, summary.p99_ms))
     medians = {name: np.median(rounds, axis=0) for name, rounds in figures.items()}
     for name, row in medians.items():
@@ -120,8 +121,14 @@ async def compare_queries():
     """The peer is SQLite itself, in this process, on the same rows."""
     queries = {
         "A part's 10 cuts": ({"part": "part-7"}, "WHERE part = 'part-7'"),
-        "A machine's latest 10": ({"machine": "reference-7", "limit": 10}, "WHERE machine = 'reference-7' ORDER BY time_ns DESC LIMIT 10"),
-        "All labelled cuts": ({"labelled": True}, "WHERE (machine, id) IN (SELECT machine, id FROM labels)"),
+        "A machine's latest 10": (
+            {"machine": "reference-7", "limit": 10},
+            "WHERE machine = 'reference-7' ORDER BY time_ns DESC LIMIT 10",
+        ),
+        "All labelled cuts": (
+            {"labelled": True},
+            "WHERE (machine, id) IN (SELECT machine, id FROM labels)",
+        ),
     }
     cells = {name: [] for name in queries}
     for cuts in HISTORIES:

@@ -97,6 +97,36 @@ def test_a_client_may_use_only_the_machines_that_it_was_given(site, issue, optio
     assert (datetime.fromtimestamp(expiry, UTC) - datetime.now(UTC)).days == 729
 
 
+def test_a_client_sees_and_does_on_the_floor_only_what_it_was_given(site, issue):
+    def refused(call, *arguments, **options):
+        with pytest.raises(RefusedError) as refusal:
+            call(*arguments, **options)
+        return refusal.value.code == Code.PERMISSION_DENIED
+
+    with site.client() as admin:
+        for machine in ("sim-lathe-a7", "sim-lathe-b1", "sim-lathe-hidden"):
+            stream_all(admin, machine, lathe_signal(4.5), replay=False)
+        (hidden,) = admin.cuts(machine="sim-lathe-hidden")
+    with Client(site.gateway.address, issue("cell-a")) as cell:
+        seen = {state.machine for state in cell.states()} | {c.report.machine for c in cell.cuts()}
+        assert {"sim-lathe-a7", "sim-lathe-b1"} <= seen and "sim-lathe-hidden" not in seen
+        assert cell.tool_replaced("sim-lathe-a7", "setter").by.client == "cell-a"
+        assert refused(cell.arm, "sim-lathe-a7", "setter")
+        assert refused(cell.tool_replaced, "sim-lathe-b1", "setter")
+        assert refused(cell.cuts, machine="sim-lathe-hidden") and not cell.cuts(
+            event_id=hidden.event_id
+        )
+        assert refused(cell.recording, "sim-lathe-hidden", hidden.event_id)
+    with Client(site.by_token, issue("lead", "--token")) as lead:
+        assert lead.disarm("sim-lathe-a7", "lead") and refused(lead.arm, "sim-lathe-b1", "lead")
+    credentials = CredentialFolder(issue("cell-a")).current().for_channel()
+    with grpc.secure_channel(site.gateway.address, credentials) as channel:
+        request = floor_pb2.SetArmedRequest(machine="sim-lathe-a7", armed=True, user="setter")
+        claims = [("cutwatch-role", "engineer"), ("cutwatch-client", "lead")]
+        with pytest.raises(grpc.RpcError, match="cell-a may not arm"):
+            floor_pb2_grpc.FloorServiceStub(channel).SetArmed(request, metadata=claims)
+
+
 def test_a_reader_may_follow_and_a_replayer_may_not_go_live(site, issue):
     with grpc.secure_channel(site.gateway.address, proof(issue("cell-a"))) as channel:
         request = gateway_pb2.SubscribeRequest(machine="sim-lathe-b1")
@@ -269,33 +299,3 @@ def test_mistakes_get_one_sentence(site):
     for words, arguments in mistakes.items():
         done = cutwatch("serve", *arguments, check=False)
         assert (done.returncode, done.stderr.count("\n")) == (1, 1) and words in done.stderr
-
-
-def test_a_client_sees_and_does_on_the_floor_only_what_it_was_given(site, issue):
-    def refused(call, *arguments, **options):
-        with pytest.raises(RefusedError) as refusal:
-            call(*arguments, **options)
-        return refusal.value.code == Code.PERMISSION_DENIED
-
-    with site.client() as admin:
-        for machine in ("sim-lathe-a7", "sim-lathe-b1", "sim-lathe-hidden"):
-            stream_all(admin, machine, lathe_signal(4.5), replay=False)
-        (hidden,) = admin.cuts(machine="sim-lathe-hidden")
-    with Client(site.gateway.address, issue("cell-a")) as cell:
-        seen = {state.machine for state in cell.states()} | {c.report.machine for c in cell.cuts()}
-        assert {"sim-lathe-a7", "sim-lathe-b1"} <= seen and "sim-lathe-hidden" not in seen
-        assert cell.tool_replaced("sim-lathe-a7", "setter").by.client == "cell-a"
-        assert refused(cell.arm, "sim-lathe-a7", "setter")
-        assert refused(cell.tool_replaced, "sim-lathe-b1", "setter")
-        assert refused(cell.cuts, machine="sim-lathe-hidden") and not cell.cuts(
-            event_id=hidden.event_id
-        )
-        assert refused(cell.recording, "sim-lathe-hidden", hidden.event_id)
-    with Client(site.by_token, issue("lead", "--token")) as lead:
-        assert lead.disarm("sim-lathe-a7", "lead") and refused(lead.arm, "sim-lathe-b1", "lead")
-    credentials = CredentialFolder(issue("cell-a")).current().for_channel()
-    with grpc.secure_channel(site.gateway.address, credentials) as channel:
-        request = floor_pb2.SetArmedRequest(machine="sim-lathe-a7", armed=True, user="setter")
-        claims = [("cutwatch-role", "engineer"), ("cutwatch-client", "lead")]
-        with pytest.raises(grpc.RpcError, match="cell-a may not arm"):
-            floor_pb2_grpc.FloorServiceStub(channel).SetArmed(request, metadata=claims)

@@ -90,6 +90,7 @@ def test_a_checkpoint_arms_only_while_the_store_is_away_and_touches_no_other_mac
         [
             Fact(key=ARMING, revised_ns=now_ns, arming={"armed": True}),
             Fact(key=ANOMALY, revised_ns=now_ns, alarm=foreign),
+            Fact(key=ANOMALY, revised_ns=now_ns, alarm={"machine": "m", "revision": 2**32 - 1}),
             Fact(key="observation", revised_ns=now_ns, observation={"watched_s": 1e9}),
             Fact(key="tool/T1", revised_ns=2**62, tool={"tool": "T1"}),
         ]

@@ -18,6 +18,7 @@ from cutwatch.runtime.settings import ConfigError
 from cutwatch.store import backup, database, reading, retention, tables, writing
 from cutwatch.store.database import Database
 from cutwatch.store.errors import UnfitStoreError
+from cutwatch.store.ids import id_of
 from cutwatch.store.journal import Journal
 from cutwatch.store.outbox import Outbox, Parcel
 from cutwatch.store.recent import RecentCuts, file_name
@@ -204,7 +205,7 @@ def test_a_full_buffer_drops_signal_then_old_reports_and_keeps_alarms(tmp_path):
     for number in range(40):
         entries = [cut(f"c{number}", part="x" * 50_000), signal(f"s{number}", size=50_000)]
         dropped += outbox.add([*map(Parcel.of, entries)], MB)
-    kept = [tables.id_of(Entry.FromString(data)) for data in Outbox(tmp_path).next_batch().values()]
+    kept = [id_of(Entry.FromString(data)) for data in Outbox(tmp_path).next_batch().values()]
     assert kept[0] == "first" and kept[1:] == [f"c{n}" for n in range(41 - len(kept), 40)]
     assert dropped == 81 - len(kept) < 70 and outbox.used_bytes <= MB
 

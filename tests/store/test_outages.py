@@ -181,3 +181,28 @@ def test_machines_take_their_state_to_another_gateway(gateways, postgres):
         other.alarms(event_id=machine.alarms[0].alarm_id)[0].alarm.acknowledged.user == "operator"
     )
     assert alarms(stream_all(one, running, IDLE, replay=False)) == []
+
+
+@pytest.mark.parametrize("kind", ["sqlite"])
+def test_a_tool_replaced_while_its_stream_is_away_stays_new(gateways):
+    """The stream comes back with a cut of the old edge, which has yet to be judged."""
+    first, client = gateways.start(), gateways.client()
+    with live(client, "sim-lathe-1") as machine:
+        machine.run(WORN_CUT[:3000])
+        client.tool_replaced("sim-lathe-1", "setter")
+        first.process.kill()
+        gateways.start()
+        machine.run(WORN_CUT[3000:])
+        assert machine.until(lambda: reports(machine.outputs))[0].wear.state is Wear.RED
+        assert machine.run(IDLE).wear is None and not machine.warnings
+
+
+@only_postgres
+def test_with_a_buffer_that_takes_nothing_events_go_straight_to_the_store(gateways, tmp_path):
+    gateways.start()
+    client = gateways.client()
+    with contextlib.closing(sqlite3.connect(tmp_path / "disk-0/outbox.db")) as buffer:
+        full = "SELECT RAISE(ABORT, 'disk is full')"
+        buffer.execute(f"CREATE TRIGGER refuse BEFORE INSERT ON outbox BEGIN {full}; END")
+    leave_marks(client, "sim-lathe-1")
+    assert len(client.cuts()) == 2 and "disk is full" in client.status().store_error

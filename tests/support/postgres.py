@@ -16,6 +16,9 @@ import pytest
 
 from tests.support.processes import free_port, wait_for
 
+# It refuses to run as root. Popen's own `user` forks, which can crash beside gRPC's threads.
+AS_USER = ["setpriv", "--reuid=nobody", "--clear-groups"] if os.geteuid() == 0 else []
+
 
 def program(name):
     found = shutil.which(name) or max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default="")
@@ -29,14 +32,15 @@ class Postgres:
 
     def __enter__(self):
         self._folder = Path(tempfile.mkdtemp())
-        # It refuses to run as root.
-        self._options = {"cwd": self._folder, "user": "nobody" if os.geteuid() == 0 else None}
         (self._folder / "password").write_text(self.password)
-        if self._options["user"]:
+        if AS_USER:
             shutil.chown(self._folder, "nobody")
         create = ["-Ddata", "-Ucutwatch", "-EUTF8", "--pwfile=password", "--no-sync", "--no-locale"]
         subprocess.run(
-            [self._programs[0], *create], check=True, capture_output=True, **self._options
+            [*AS_USER, self._programs[0], *create],
+            check=True,
+            capture_output=True,
+            cwd=self._folder,
         )
         (self._folder / "data/pg_hba.conf").write_text("host all all all scram-sha-256\n")
         self.start()
@@ -48,8 +52,8 @@ class Postgres:
 
     def start(self):
         listen = ["-Ddata", "-F", "-k", "", "-h", self._host, "-p", str(self._port)]
-        command = [self._programs[1], *listen]
-        self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **self._options)
+        command = [*AS_USER, self._programs[1], *listen]
+        self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL, cwd=self._folder)
         wait_for(self._answers)
 
     def stop(self):

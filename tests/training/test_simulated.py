@@ -54,7 +54,13 @@ def test_anomaly(data, tmp_path):
         shutil.copy(data / "faults" / row["file"], renamed / row["label"] / name)
     result, page = evaluated(bundle, renamed, tmp_path / "report.html")
     assert sorted(n[-12:] for n in result["scored"]) == [n[-12:] for n in summary["held_out"]]
-    assert result["scores"]["per_recording"] == summary["scores"]["per_recording"]
+    # Folders do not say when a fault starts, so time counts from the start of the recording.
+    ours, theirs = result["scores"]["per_recording"], summary["scores"]["per_recording"]
+    assert {name for name in ours if ours[name] != theirs[name]} == {
+        "median_s_to_alarm",
+        "longest_s_to_alarm",
+    }
+    assert 0.5 < theirs["median_s_to_alarm"] < 1 < ours["median_s_to_alarm"]
     assert "&lt;b onclick" in page and "<b onclick" not in page
 
 

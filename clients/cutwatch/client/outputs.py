@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import Enum
-from typing import Self
+from functools import cache
+from typing import Any, Self
 
 from cutwatch.v1 import decision_pb2 as pb
 
@@ -39,9 +40,11 @@ class Wear(Enum):
     RED = pb.WEAR_RED
 
 
-_REASON_NAMES = {code: name.removeprefix("REASON_CODE_") for name, code in pb.ReasonCode.items()}
-_ALARM_KINDS = {code: name.removeprefix("ALARM_KIND_") for name, code in pb.AlarmKind.items()}
-_ALARM_STATES = {code: name.removeprefix("ALARM_STATE_") for name, code in pb.AlarmState.items()}
+@cache
+def name_of(enum: Any, number: int) -> str:
+    """Without its enum's prefix. A newer release may send a number that has no name here."""
+    prefix = enum.Name(0).removesuffix("UNSPECIFIED")
+    return str(enum.Name(number)).removeprefix(prefix) if number in enum.values() else str(number)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +56,7 @@ class Reason:
 
     @classmethod
     def of(cls, message: pb.Reason) -> Self:
-        code = _REASON_NAMES.get(message.code, str(message.code))
+        code = name_of(pb.ReasonCode, message.code)
         return cls(code, message.text, message.channel)
 
 
@@ -191,8 +194,8 @@ class Notice:
         return cls(
             message.machine,
             message.alarm_id,
-            _ALARM_KINDS.get(message.kind, str(message.kind)),
-            _ALARM_STATES.get(message.state, str(message.state)),
+            name_of(pb.AlarmKind, message.kind),
+            name_of(pb.AlarmState, message.state),
             message.active,
             message.armed,
             message.hop,

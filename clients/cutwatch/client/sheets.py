@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
+from cutwatch.client.outputs import name_of
 from cutwatch.v1 import decision_pb2 as pb
 from cutwatch.v1.floor_pb2 import Finding, Label, StoredAlarm, StoredCut
 
@@ -60,7 +61,7 @@ def _cut_row(cut: StoredCut) -> Row:
     report = cut.report
     row = where_and_when(report, report.end_time_ns) | {
         "event": "cut" if report.final else "cut so far",
-        "status": pb.Status.Name(report.status).removeprefix("STATUS_"),
+        "status": name_of(pb.Status, report.status),
         "reasons": "; ".join(reason.text for reason in report.reasons),
         "seconds": round((report.end_time_ns - report.start_time_ns) / 1e9, 3),
         **{f"predicted_{head.name}": head.label for head in report.quality.heads},
@@ -76,10 +77,10 @@ def _cut_row(cut: StoredCut) -> Row:
 
 def _alarm_row(stored: StoredAlarm) -> Row:
     alarm = stored.alarm
-    kind = pb.AlarmKind.Name(alarm.kind).removeprefix("ALARM_KIND_").lower().replace("_", " ")
+    kind = name_of(pb.AlarmKind, alarm.kind).lower().replace("_", " ")
     row = where_and_when(alarm, alarm.raised_time_ns) | {
         "event": "alarm" if alarm.kind == pb.ALARM_KIND_ANOMALY else f"{kind} warning",
-        "status": pb.AlarmState.Name(alarm.state).removeprefix("ALARM_STATE_"),
+        "status": name_of(pb.AlarmState, alarm.state),
         "reasons": alarm.reason.text,
         "acknowledged_by": alarm.acknowledged.user,
     }
@@ -93,5 +94,5 @@ def _alarm_row(stored: StoredAlarm) -> Row:
 def _label_cells(label: Label) -> Row:
     cells = {f"measured_{name}": value for name, value in measurements_of(label).items()}
     if label.finding:
-        cells["finding"] = Finding.Name(label.finding).removeprefix("FINDING_").lower()
+        cells["finding"] = name_of(Finding, label.finding).lower()
     return cells | ({"labelled_by": label.by.user, "note": label.by.note} if cells else {})

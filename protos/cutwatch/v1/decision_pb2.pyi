@@ -870,7 +870,7 @@ class CutReport(_message.Message):
     start_time_ns: _builtins.int
     """When the cut began, in Unix nanoseconds."""
     tool_replaced_time_ns: _builtins.int
-    """As in the tool's state: it tells one edge from the next."""
+    """As in the tool's state when the cut began: it tells one edge from the next."""
     armed: _builtins.bool
     """As in Decision."""
     @_builtins.property
@@ -919,16 +919,14 @@ class CutReport(_message.Message):
         trace_id: _builtins.str = ...,
         simulated: _builtins.bool = ...,
         start_time_ns: _builtins.int = ...,
-        tool_replaced_time_ns: _builtins.int | None = ...,
+        tool_replaced_time_ns: _builtins.int = ...,
         armed: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_tool_replaced_time_ns", b"_tool_replaced_time_ns", "anomaly", b"anomaly", "context", b"context", "quality", b"quality", "tool_replaced_time_ns", b"tool_replaced_time_ns", "wear", b"wear"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["anomaly", b"anomaly", "context", b"context", "quality", b"quality", "wear", b"wear"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_tool_replaced_time_ns", b"_tool_replaced_time_ns", "anomaly", b"anomaly", "armed", b"armed", "block", b"block", "context", b"context", "cut_id", b"cut_id", "end_hop", b"end_hop", "end_time_ns", b"end_time_ns", "final", b"final", "incomplete", b"incomplete", "machine", b"machine", "quality", b"quality", "reasons", b"reasons", "simulated", b"simulated", "stages", b"stages", "start_hop", b"start_hop", "start_time_ns", b"start_time_ns", "status", b"status", "stream_id", b"stream_id", "tool_replaced_time_ns", b"tool_replaced_time_ns", "trace_id", b"trace_id", "wear", b"wear"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anomaly", b"anomaly", "armed", b"armed", "block", b"block", "context", b"context", "cut_id", b"cut_id", "end_hop", b"end_hop", "end_time_ns", b"end_time_ns", "final", b"final", "incomplete", b"incomplete", "machine", b"machine", "quality", b"quality", "reasons", b"reasons", "simulated", b"simulated", "stages", b"stages", "start_hop", b"start_hop", "start_time_ns", b"start_time_ns", "status", b"status", "stream_id", b"stream_id", "tool_replaced_time_ns", b"tool_replaced_time_ns", "trace_id", b"trace_id", "wear", b"wear"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__tool_replaced_time_ns: _TypeAlias = _typing.Literal["tool_replaced_time_ns"]  # noqa: Y015
-    _WhichOneofArgType__tool_replaced_time_ns: _TypeAlias = _typing.Literal["_tool_replaced_time_ns", b"_tool_replaced_time_ns"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__tool_replaced_time_ns) -> _WhichOneofReturnType__tool_replaced_time_ns | None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CutReport: _TypeAlias = CutReport  # noqa: Y015
 

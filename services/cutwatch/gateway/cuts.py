@@ -8,6 +8,7 @@ from cutwatch.gateway.quality import QualityReader, objections
 from cutwatch.gateway.reasons import distinct, status_of
 from cutwatch.gateway.state import SharedState
 from cutwatch.gateway.tolerances import Tolerances
+from cutwatch.gateway.tools import Tools
 from cutwatch.runtime.bundles import NOT_CUTTING
 from cutwatch.runtime.loaded import LoadedProfile
 from cutwatch.runtime.profile import AlwaysRule
@@ -38,10 +39,11 @@ class CutTracker:
         feeds: Feeds,
         state: SharedState,
         quality: QualityReader | None,
+        tools: Tools,
         tolerances: Tolerances,
         is_recording: bool,
     ) -> None:
-        self._tolerances = tolerances
+        self._tools, self._tolerances = tools, tolerances
         self._profile, self._feeds, self._state, self._quality = profile, feeds, state, quality
         rule = profile.settings.segmentation
         # Otherwise a stream may start or stop in the middle of a cut.
@@ -95,6 +97,7 @@ class CutTracker:
                 start_hop=hop,
                 start_time_ns=decision.time_ns - self._profile.layout.hop_ms * 10**6,
                 context=decision.context,
+                tool_replaced_time_ns=self._tools.edge_of(decision.context.tool),
                 incomplete=start_lost,
                 simulated=decision.simulated,
             )
@@ -195,6 +198,10 @@ def oldest_needed_hop(state: Checkpoint, feeds: Feeds) -> int:
             start = block_start(state.cut.report, feeds.block_hops)
             needed.append(max(start, state.cut.seen_from_hop))
     return min(needed)
+
+
+def unfinished_reports(state: Checkpoint) -> list[pb.CutReport]:
+    return [cut.report for cut in state.pending] + [state.cut.report] * state.HasField("cut")
 
 
 def block_start(report: pb.CutReport, block_hops: int) -> int:

@@ -60,7 +60,9 @@ class Decider:
         )
         self._evidence = Evidence(profile, state, history, logbook)
         self._has_model = bool(feeds.quality or feeds.anomaly or feeds.wear)
-        self.cuts = CutTracker(profile, feeds, state, self._quality, tolerances, is_recording)
+        self.cuts = CutTracker(
+            profile, feeds, state, self._quality, self._tools, tolerances, is_recording
+        )
 
     def apply(self, mark: Mark, hop: int) -> None:
         state = self._state.now
@@ -87,12 +89,7 @@ class Decider:
             return
         self.cuts.close_for_new_tool(tool)
         for pending in state.pending:
-            if pending.report.context.tool == tool:
-                pending.updates_tool = False
-                if not pending.report.HasField("tool_replaced_time_ns"):
-                    pending.report.tool_replaced_time_ns = self._tools.state_of(
-                        tool
-                    ).replaced_time_ns
+            pending.updates_tool &= pending.report.context.tool != tool
 
     def draft(self, decision: pb.Decision, hop: int, run: Run, segmentation: Call) -> Draft:
         self._identify(decision, hop)

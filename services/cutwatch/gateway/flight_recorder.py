@@ -4,24 +4,26 @@ import json
 import math
 import time
 from collections import deque
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cutwatch.gateway.budget import needed_by
-from cutwatch.gateway.cuts import block_start
+from cutwatch.gateway.cuts import block_start, unfinished_reports
 from cutwatch.gateway.feeds import block_hops
 from cutwatch.gateway.history import History
 from cutwatch.runtime import limits
 from cutwatch.runtime.loaded import LoadedProfile
 from cutwatch.runtime.profile import SpindleRule
 from cutwatch.runtime.trained import profile_content
-from cutwatch.store.journal import Journal
-from cutwatch.store.tables import cut_event_id
+from cutwatch.store.ids import cut_event_id
 from cutwatch.v1 import decision_pb2 as pb
 from cutwatch.v1.checkpoint_pb2 import Checkpoint
 from cutwatch.v1.floor_pb2 import Recording
 from cutwatch.v1.store_pb2 import Entry
+
+if TYPE_CHECKING:  # judging a recording needs no SQLAlchemy
+    from cutwatch.store.journal import Journal
 
 BEFORE_ALARM_S, AFTER_ALARM_S = 10, 5
 UNCLEAR_SHARE = 0.2
@@ -33,7 +35,7 @@ def signals_json(profile: LoadedProfile) -> str:
 
 class FlightRecorder:
     def __init__(
-        self, machine: str, history: History, journal: Journal, profile: LoadedProfile
+        self, machine: str, history: History, journal: "Journal", profile: LoadedProfile
     ) -> None:
         self._machine, self._history, self._journal = machine, history, journal
         self._alarm: pb.Alarm | None = None
@@ -59,11 +61,9 @@ class FlightRecorder:
 
     def oldest_hop(self, state: Checkpoint) -> int:
         """The samples before this will not be recorded."""
-        cuts = [cut.report for cut in state.pending]
-        cuts += [state.cut.report] if state.HasField("cut") else []
         around = self._alarm.hop + 1 if self._alarm else state.next_hop
         hops = [around - max(self._before_hops, self._lead_hops)]
-        return min(hops + [self._hops_of(report).start for report in cuts])
+        return min(hops + [self._hops_of(report).start for report in unfinished_reports(state)])
 
     def follow(self, decision: pb.Decision, sounded: pb.Alarm | None) -> None:
         if sounded and sounded.occurrences == 1:

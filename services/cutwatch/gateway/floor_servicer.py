@@ -19,6 +19,7 @@ from cutwatch.runtime import limits
 from cutwatch.runtime.rights import Use
 from cutwatch.runtime.server import Context
 from cutwatch.store import reading, tables
+from cutwatch.store.ids import id_of
 from cutwatch.v1 import floor_pb2 as pb
 from cutwatch.v1.decision_pb2 import Signature
 
@@ -171,7 +172,7 @@ class FloorServicer:
         found, token = await self._page(tables.CUTS, request.filter, context)
         cuts = [
             pb.StoredCut(
-                event_id=tables.id_of(f.entry),
+                event_id=id_of(f.entry),
                 report=f.entry.cut,
                 label=f.label,
                 recorded=f.recorded,

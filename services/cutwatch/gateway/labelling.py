@@ -6,6 +6,7 @@ from typing import Self
 import grpc
 import sqlalchemy as sa
 
+from cutwatch.client.outputs import name_of
 from cutwatch.gateway.errors import StreamError
 from cutwatch.gateway.machines import Machine
 from cutwatch.runtime.keeping import MB, Keeping
@@ -75,6 +76,6 @@ def _checked_measurements(label: floor.Label) -> dict[str, float]:
 
 
 def _in_words(label: floor.Label, measured: dict[str, float]) -> str:
-    finding = floor.Finding.Name(label.finding).removeprefix("FINDING_").lower().replace("_", " ")
+    finding = name_of(floor.Finding, label.finding).lower().replace("_", " ")
     words = [finding] * bool(label.finding) + [f"{n} {value:g}" for n, value in measured.items()]
     return ", ".join(words) or "taken back"

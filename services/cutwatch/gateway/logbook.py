@@ -19,6 +19,7 @@ from cutwatch.v1.store_pb2 import Fact
 ARMING = "arming"
 # A client may hand back a checkpoint from a clock that is ahead, but must not pin a fact for ever.
 MAX_AHEAD_NS = 60 * 10**9
+MAX_FACT_BYTES = 2**15
 
 
 def tool_key(tool: str) -> str:
@@ -82,10 +83,15 @@ class Logbook:
         self.changed.set()
 
     def _is_streams_own(self, fact: Fact) -> bool:
+        """A client can put anything in a checkpoint."""
+        alarm = fact.alarm
+        if fact.ByteSize() > MAX_FACT_BYTES or max(alarm.revision, alarm.occurrences) >= 2**31:
+            return False
         if fact.HasField("alarm"):
-            is_alarms_key = fact.key.startswith((ANOMALY, CANNOT_JUDGE, "wear/", "quality/"))
-            is_bounded = "/" in fact.key or fact.key in (ANOMALY, CANNOT_JUDGE)
-            return is_alarms_key and is_bounded and fact.alarm.machine == self.facts.machine
+            has_key = fact.key in (ANOMALY, CANNOT_JUDGE) or fact.key.startswith(
+                ("wear/", "quality/")
+            )
+            return has_key and alarm.machine == self.facts.machine
         return fact.HasField("tool") and fact.key == tool_key(fact.tool.tool)
 
     def take(
@@ -98,9 +104,8 @@ class Logbook:
             return self.note(floor.ACTION_KIND_SENSOR_REMOUNTED, channel, by, place=place)
         tool = event.tool_replaced.tool
         old = self.facts.get(tool_key(tool)).tool
-        if old.replaced_time_ns != time_ns:
-            self.facts.put(tool_key(tool), tool=pb.ToolState(tool=tool, replaced_time_ns=time_ns))
-            self.alarms.close(wear_key(tool), by)
+        self.facts.put(tool_key(tool), tool=pb.ToolState(tool=tool, replaced_time_ns=time_ns))
+        self.alarms.close(wear_key(tool), by)
         detail = f"at a flank wear of {old.verdict.vb_mm:.2f} mm" if old.verdict.wear else ""
         return self.note(floor.ACTION_KIND_TOOL_REPLACED, tool, by, detail, place)
 

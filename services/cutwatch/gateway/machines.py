@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import grpc
 
@@ -13,14 +14,16 @@ from cutwatch.gateway.logbook import Logbook
 from cutwatch.gateway.subscriptions import Subscribers
 from cutwatch.gateway.visits import Visit
 from cutwatch.runtime import limits
-from cutwatch.store.journal import Journal
 from cutwatch.v1.store_pb2 import Entry
+
+if TYPE_CHECKING:  # judging a recording needs no SQLAlchemy
+    from cutwatch.store.journal import Journal
 
 REMEMBERED_STREAMS = 16
 
 
 class Machine:
-    def __init__(self, name: str, journal: Journal) -> None:
+    def __init__(self, name: str, journal: "Journal") -> None:
         self.name, self.journal = name, journal
         self.logbook = Logbook(name, journal.add, lambda: bool(journal.error))
         self.heartbeat = Heartbeat(self.logbook)
@@ -60,7 +63,7 @@ class Machine:
 
 
 class Machines:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: "Journal") -> None:
         self._journal = journal
         self.known: dict[str, Machine] = {}
         self._used: set[str] = set()

@@ -5,6 +5,7 @@ import time
 import grpc
 from google.protobuf.message import DecodeError
 
+from cutwatch.gateway.cuts import unfinished_reports
 from cutwatch.gateway.errors import StreamError, check_label, check_name
 from cutwatch.runtime.layout import same_rate
 from cutwatch.runtime.loaded import LoadedProfile
@@ -77,7 +78,8 @@ def starting_state(opening: gateway_pb2.Open, profile: LoadedProfile) -> Checkpo
         state = Checkpoint.FromString(opening.checkpoint)
     except DecodeError as error:
         raise StreamError("The checkpoint is damaged; open a new stream.") from error
-    if (state.machine, state.stream_id, state.hop_ms) != key:
+    is_foreign = any(report.machine != opening.machine for report in unfinished_reports(state))
+    if is_foreign or (state.machine, state.stream_id, state.hop_ms) != key:
         raise StreamError(
             "The checkpoint is for another machine, stream or hop length; open a new stream.",
             grpc.StatusCode.FAILED_PRECONDITION,

@@ -113,7 +113,6 @@ class Pipeline:
     def make_way_for(self, event: MachineEvent) -> None:
         """For one that comes by the API, between two hops."""
         self._judges[0].decider.make_way_for(event)
-        self._acked_hop = -self._ack_hops  # so that the next checkpoint comes at once
         if event.HasField("tool_replaced"):
             self._replaced_by_hand = [*self._replaced_by_hand[-16:], event.tool_replaced.tool]
 

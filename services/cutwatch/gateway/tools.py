@@ -12,13 +12,16 @@ class Tools:
     def __init__(self, facts: Facts, tolerances: Tolerances) -> None:
         self._facts, self._tolerances = facts, tolerances
 
-    def state_of(self, tool: str) -> pb.ToolState:
+    def _state_of(self, tool: str) -> pb.ToolState:
         return self._facts.get(tool_key(tool)).tool
+
+    def edge_of(self, tool: str) -> int:
+        return self._state_of(tool).replaced_time_ns
 
     def record(self, report: pb.CutReport, obstacle: pb.Reason | None) -> None:
         """Without a verdict the old one stands, marked as possibly out of date."""
         tool = report.context.tool
-        old = self.state_of(tool)
+        old = self._state_of(tool)
         verdict = old.verdict if old.HasField("verdict") else None
         state = pb.ToolState(
             tool=tool,
@@ -33,7 +36,7 @@ class Tools:
     def describe(self, decision: pb.Decision) -> list[pb.Reason]:
         """Give a decision the state of its tool, and return what that means for its status."""
         context, described = decision.context, decision.tool
-        described.CopyFrom(state := self.state_of(tool := context.tool))
+        described.CopyFrom(state := self._state_of(tool := context.tool))
         described.tool = tool
         described.limit_mm = limit_mm = self._tolerances.of(context).wear_limit_mm
         if state.HasField("verdict"):

@@ -62,7 +62,7 @@ class Tracing:
         trace_id = trace_id or self._random_ids.generate_trace_id()
         if not (
             passage.late
-            or passage.verdict.status == pb.STATUS_ALARM
+            or _is_alarming(passage.verdict)
             or self._sampler.should_sample(parent, trace_id, "window").decision.is_sampled()
         ):
             return None
@@ -134,3 +134,8 @@ def _attributes(passage: Passage) -> dict[str, str | int | bool]:
     if isinstance(verdict, pb.Decision):
         attributes |= {"cutwatch.hop": verdict.hop, "cutwatch.late": passage.late}
     return attributes
+
+
+def _is_alarming(verdict: pb.Decision | pb.CutReport) -> bool:
+    """Not one that only waits to be acknowledged, which may take days."""
+    return verdict.status == pb.STATUS_ALARM and verdict.reasons[0].code == pb.REASON_CODE_ANOMALY

@@ -47,21 +47,22 @@ class WearJudge:
         report.CopyFrom(pending.report)
         report.ClearField("reasons")
         reasons = list(pending.report.reasons)
-        if not report.HasField("tool_replaced_time_ns"):
-            report.tool_replaced_time_ns = self._tools.state_of(
-                report.context.tool
-            ).replaced_time_ns
+        obstacles: list[pb.Reason] = []
         if self._feed:
             obstacles = self._obstacles(self._feed, pending) or await self._judge(
                 self._feed, pending, report, passage.calls
             )
             reasons += obstacles + self._tools.worn(report)
-            # Read again: the tool may have been replaced meanwhile.
-            if self._state.now.pending[0].updates_tool and obstacles != [TOO_SHORT]:
-                self._tools.record(report, obstacles[0] if obstacles else None)
+        # Read again: the tool may have been replaced meanwhile, even while the stream was away.
+        pending = self._state.now.pending.pop(0)
+        pending.updates_tool &= report.tool_replaced_time_ns == self._tools.edge_of(
+            report.context.tool
+        )
+        if self._feed and pending.updates_tool and obstacles != [TOO_SHORT]:
+            self._tools.record(report, obstacles[0] if obstacles else None)
         report.armed = self._logbook.arming.armed
         conclude(report, reasons)
-        self._warnings.weigh(report, self._state.now.pending.pop(0))
+        self._warnings.weigh(report, pending)
         add_stages(report, passage.calls, passage.started_ns)
         passage.ended_ns = time.monotonic_ns()
         return passage

@@ -65,7 +65,8 @@ class Database:
     def _explained(self, error: sa.exc.SQLAlchemyError) -> StoreError:
         """In the driver's words alone, since SQLAlchemy's quote the rows."""
         cause = getattr(error, "orig", error)
-        text = f"The store {self.name} cannot be used: {str(cause).splitlines()[0].rstrip('.')}."
+        first_line = str(cause).partition("\n")[0].rstrip(".")
+        text = f"The store {self.name} cannot be used: {first_line}."
         if type(cause) is sqlite3.DatabaseError:
             return UnfitStoreError(f"{text} Run `cutwatch restore --set-aside` with a backup.")
         past_a_limit = str(getattr(cause, "sqlstate", "")).startswith("54")

@@ -78,9 +78,10 @@ class Journal:
 
     def add_recent(self, recording: Recording) -> None:
         if self._settings().recent_cuts_mb and self._waiting_bytes < MAX_WAITING_BYTES / 2:
-            data = recording.SerializeToString()
-            self._waiting_cuts[file_name(recording.machine, recording.event_id)] = data
-            self._waiting_bytes += len(data)
+            name = file_name(recording.machine, recording.event_id)
+            if name not in self._waiting_cuts:
+                self._waiting_cuts[name] = data = recording.SerializeToString()
+                self._waiting_bytes += len(data)
 
     async def recent(self, machine: str, event_id: str) -> Recording | None:
         await self.save()
@@ -144,38 +145,37 @@ class Journal:
             self._urgent.clear()
             try:
                 await self._spool()
-            except StoreError:
+            except Exception as error:  # no store may bring down what is serving
+                self._note(_words(error))
                 await asyncio.sleep(EVERY_S)
 
     async def _spool(self) -> None:
         async with self._spooling:
-            if not self._waiting_bytes:
-                return
             parcels, cuts, self._waiting_cuts = self._waiting[:], self._waiting_cuts, {}
-            try:
-                dropped = await in_thread(partial(self._write_to_disk, parcels, cuts))
-            except StoreError as error:
-                if str(error) != self._disk_error:
-                    log.error("%s Events wait in memory.", error)
-                self._disk_error = str(error)
-                raise
-            finally:
-                self._waiting_bytes -= sum(map(len, cuts.values()))
-            self._forget(len(parcels))
-            if dropped and not self.dropped:
-                log.error("The buffer is full, and drops its oldest signal and cut reports.")
-            self._disk_error, self.dropped = "", self.dropped + dropped
+            self._waiting_bytes -= sum(map(len, cuts.values()))
+            if parcels or cuts:
+                await in_thread(partial(self._put_away, parcels, cuts))
+                self._waiting_bytes -= sum(len(parcel.data) for parcel in parcels)
+                del self._waiting[: len(parcels)]
 
-    def _forget(self, count: int) -> None:
-        self._waiting_bytes -= sum(len(parcel.data) for parcel in self._waiting[:count])
-        del self._waiting[:count]
-
-    def _write_to_disk(self, parcels: list[Parcel], cuts: dict[str, bytes]) -> int:
+    def _put_away(self, parcels: list[Parcel], cuts: dict[str, bytes]) -> None:
         settings = self._settings()
-        dropped = self._outbox.add(parcels, round(settings.buffer_mb * MB)) if parcels else 0
         with contextlib.suppress(OSError):  # they are only kept in case
             self._recent.add(cuts, round(settings.recent_cuts_mb * MB))
-        return dropped
+        try:
+            dropped = self._outbox.add(parcels, round(settings.buffer_mb * MB))
+        except StoreError as error:
+            if str(error) != self._disk_error:
+                log.error("%s Events go straight to the store, or wait in memory.", error)
+            self._disk_error = str(error)
+            self._write([parcel.data for parcel in parcels])
+        else:
+            if dropped and not self.dropped:
+                log.error("The buffer is full, and drops its oldest signal and cut reports.")
+            self._disk_error, self.dropped = (
+                "" if parcels else self._disk_error,
+                self.dropped + dropped,
+            )
 
     async def _keep_shipping(self, recall: Callable[[Sequence[Entry]], None]) -> None:
         while True:
@@ -185,8 +185,8 @@ class Journal:
                 await self._ship_all()
                 await in_thread(self._prune)
                 self._note("")
-            except StoreError as error:
-                self._note(str(error))
+            except Exception as error:
+                self._note(_words(error))
 
     def _note(self, error: str) -> None:
         if error and not self._database_error:
@@ -239,3 +239,7 @@ class Journal:
                 more = retention.remove_older(connection, now_ns - settings.keep_ns)
                 retention.keep_quota(connection, round(settings.recordings_mb * MB))
             self._pruned_ns = 0 if more else now_ns
+
+
+def _words(error: Exception) -> str:
+    return str(error) if isinstance(error, StoreError) else f"The store failed: {error!r}."

@@ -12,7 +12,8 @@ from typing import NamedTuple, Self
 
 from cutwatch.store.database import SQLITE_BUSY_S
 from cutwatch.store.errors import StoreError
-from cutwatch.store.tables import CUTS, FACTS, RECORDINGS, WRITTEN_ONCE, id_of, table_of
+from cutwatch.store.ids import id_of
+from cutwatch.store.tables import CUTS, FACTS, RECORDINGS, WRITTEN_ONCE, table_of
 from cutwatch.v1.store_pb2 import Entry
 
 FILE = "outbox.db"
@@ -27,6 +28,8 @@ CREATE TABLE IF NOT EXISTS outbox (
     sent INTEGER DEFAULT 0, entry BLOB
 );
 CREATE INDEX IF NOT EXISTS outbox_in_turn ON outbox (sent, worth, number);
+-- The database may have been restored meanwhile.
+UPDATE outbox SET sent = 0 WHERE sent;
 """
 
 

@@ -17,6 +17,8 @@ from sqlalchemy import (
     Text,
 )
 
+from cutwatch.client.outputs import name_of
+from cutwatch.store.ids import id_of
 from cutwatch.v1 import decision_pb2 as pb
 from cutwatch.v1.floor_pb2 import ActionKind, Label
 from cutwatch.v1.store_pb2 import Entry
@@ -73,23 +75,6 @@ def table_of(entry: Entry) -> Table:
     return BY_KIND[str(entry.WhichOneof("kind"))]
 
 
-def cut_event_id(report: pb.CutReport) -> str:
-    return report.cut_id if report.final else f"{report.cut_id}/block-{report.block}"
-
-
-def id_of(entry: Entry) -> str:
-    match entry.WhichOneof("kind"):
-        case "cut":
-            return cut_event_id(entry.cut)
-        case "alarm":
-            return entry.alarm.alarm_id
-        case "action":
-            return entry.action.action_id
-        case "fact":
-            return entry.fact.key
-    return entry.label.event_id or entry.recording.event_id
-
-
 def is_set(label: Label) -> bool:
     """A note alone says nothing that a model could learn."""
     return any(field.name != "by" for field, _ in label.ListFields())
@@ -112,18 +97,18 @@ def _own_columns(entry: Entry, size: int) -> dict[str, Any]:
         case "cut":
             vb_mm = round(cut.wear.vb_mm, 4) if cut.HasField("wear") else None
             return _work(cut, cut.end_time_ns) | {
-                "status": _name(pb.Status, cut.status, "STATUS_"),
+                "status": name_of(pb.Status, cut.status),
                 "vb_mm": vb_mm,
             }
         case "alarm":
             return _work(alarm, alarm.raised_time_ns) | {
-                "kind": _name(pb.AlarmKind, alarm.kind, "ALARM_KIND_"),
-                "state": _name(pb.AlarmState, alarm.state, "ALARM_STATE_"),
+                "kind": name_of(pb.AlarmKind, alarm.kind),
+                "state": name_of(pb.AlarmState, alarm.state),
             }
         case "action":
             return {
                 "time_ns": action.by.time_ns,
-                "kind": _name(ActionKind, action.kind, "ACTION_KIND_"),
+                "kind": name_of(ActionKind, action.kind),
                 "subject": action.subject,
                 "user_name": action.by.user,
             }
@@ -142,8 +127,3 @@ def _work(event: pb.CutReport | pb.Alarm, time_ns: int) -> dict[str, Any]:
         "operation": context.operation,
         "tool": context.tool,
     }
-
-
-def _name(enum: Any, number: int, prefix: str) -> str:
-    """A newer release may have left a number that this one has no name for."""
-    return str(enum.Name(number)).removeprefix(prefix) if number in enum.values() else str(number)

@@ -9,7 +9,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from cutwatch.store.tables import FACTS, WRITTEN_ONCE, id_of, row_of, table_of
+from cutwatch.store.ids import id_of
+from cutwatch.store.tables import FACTS, WRITTEN_ONCE, row_of, table_of
 from cutwatch.v1.store_pb2 import Entry
 
 
