@@ -1,5 +1,6 @@
 """What the page and a store in trouble cost the gateway, and how fast a long history is read."""
 
+import asyncio
 import contextlib
 import re
 import shutil
@@ -9,6 +10,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import aiohttp
 import numpy as np
 from playwright.async_api import async_playwright
 
@@ -47,6 +49,34 @@ async def compare(up, conditions):
         print_row(name, *(f"{ms:.3g} ms ({x:.2f}x)" for ms, x in zip(row, ratios, strict=True)))
 
 
+@contextlib.asynccontextmanager
+async def requested(url, person, machine="reference-1"):
+    """A browser takes CPU from the services, whose batches then grow and hide the page's cost."""
+
+    async def poll(every_s, request, path, **options):
+        while True:
+            await (await request(f"/api/{path}", **options)).read()
+            await asyncio.sleep(every_s)
+
+    async def follow():
+        async for _ in (await session.get(f"/api/live?machine={machine}")).content.iter_any():
+            pass
+
+    jar = aiohttp.CookieJar(unsafe=True)  # which lets it keep a cookie of 127.0.0.1
+    async with aiohttp.ClientSession(url, cookie_jar=jar, raise_for_status=True) as session:
+        await session.post("/api/sign-in", json=person)
+        polls = [
+            poll(1, session.get, "overview"),
+            poll(1, session.post, "call/GetMachineState", json={"machine": machine}),
+            poll(1.5, session.post, "call/ListCuts", json={"filter": {"machine": machine}}),
+        ]
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(work) for work in (follow(), *polls)]
+            yield
+            for task in tasks:
+                task.cancel()
+
+
 async def compare_pages():
     with tempfile.TemporaryDirectory() as folder, Up(Path(folder, "log"), CONFIG) as up:
         async with async_playwright() as playwright:
@@ -64,8 +94,11 @@ async def compare_pages():
 
             conditions = {
                 "No page open": contextlib.nullcontext,
-                "All machines": lambda: opened("", f".tile:nth-child({MACHINES})"),
-                "One machine": lambda: opened("machine/reference-1", ".latency progress"),
+                "Both views' requests, with no browser": lambda: requested(url, person),
+                "All machines, in Chromium": lambda: opened("", f".tile:nth-child({MACHINES})"),
+                "One machine, in Chromium": lambda: opened(
+                    "machine/reference-1", ".latency progress"
+                ),
             }
             await compare(up, conditions)
 

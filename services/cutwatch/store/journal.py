@@ -160,8 +160,6 @@ class Journal:
 
     def _put_away(self, parcels: list[Parcel], cuts: dict[str, bytes]) -> None:
         settings = self._settings()
-        with contextlib.suppress(OSError):  # they are only kept in case
-            self._recent.add(cuts, round(settings.recent_cuts_mb * MB))
         try:
             dropped = self._outbox.add(parcels, round(settings.buffer_mb * MB))
         except StoreError as error:
@@ -172,10 +170,10 @@ class Journal:
         else:
             if dropped and not self.dropped:
                 log.error("The buffer is full, and drops its oldest signal and cut reports.")
-            self._disk_error, self.dropped = (
-                "" if parcels else self._disk_error,
-                self.dropped + dropped,
-            )
+            self.dropped += dropped
+            self._disk_error = "" if parcels else self._disk_error
+        with contextlib.suppress(OSError):  # they are only kept in case
+            self._recent.add(cuts, round(settings.recent_cuts_mb * MB))
 
     async def _keep_shipping(self, recall: Callable[[Sequence[Entry]], None]) -> None:
         while True:

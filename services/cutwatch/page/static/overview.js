@@ -39,6 +39,7 @@ function factsOf(state, isCutOff) {
   const tool = said.look !== "stale" && state.latest.tool;
   return {
     ...said,
+    line: said.line?.replace(/ \(.*\)$/, ""), // its figures are not for across a room
     name: state.machine,
     wear: tool && `Tool ${tool.tool} wear ${wearWords(tool.verdict)}`,
     waiting: state.alarms.filter(isWaiting).length,
@@ -49,7 +50,7 @@ function factsOf(state, isCutOff) {
 
 function tile({ name, look, word, line, wear, waiting, armed, simulated }) {
   return [
-    h(".name", name),
+    h(".name", h("bdi", name)),
     h(".word", icon(look), word),
     h(".line", line),
     h(".line.wear", wear),
