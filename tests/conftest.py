@@ -54,6 +54,7 @@ def config(tmp_path_factory, webhook):
             "limits": [
                 {"tool": "fine", "wear_limit_mm": 0.15},
                 {"tool": "tough", "wear_limit_mm": 0.8},
+                {"operation": "rough cast", "wear_limit_mm": 0.8},
                 {"operation": "rough*", "accept": "any"},
                 {"accept": {"ra_um": ["0..2.5"]}},
             ],

@@ -64,6 +64,14 @@ def test_limits_hold_for_their_operation_and_tool(client):
     assert warned(WORN_CUT, operation="rough", tool="tough") == nothing
 
 
+def test_an_operation_with_a_higher_limit_does_not_take_a_wear_warning_back(client):
+    with client.stream("plant-mixed", replay=True) as stream:
+        for operation in ("rough", "rough cast", "rough"):
+            stream.send(NEARLY_RED_CUT, context=Context(operation=operation))
+        stream.finish()
+        assert [warning.state for warning in warnings(stream.outputs())] == ["RAISED"]
+
+
 def test_a_cut_with_a_feed_hold_in_it_raises_no_warning(client):
     with client.stream("plant-held", replay=True) as stream:
         for start, execution in ((0, "RUNNING"), (1500, "FEED_HOLD"), (3000, "RUNNING")):

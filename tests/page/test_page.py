@@ -2,6 +2,7 @@
 
 import csv
 import re
+import subprocess
 from urllib.parse import quote
 
 import numpy as np
@@ -11,11 +12,13 @@ from playwright.sync_api import expect
 from cutwatch.client import Context
 from cutwatch.v1 import floor_pb2
 from tests.conftest import USERS
+from tests.support.deployment import replace_file
 from tests.support.live import BAD_CUT, CALM, GOOD_CUT, IDLE, WORN_CUT, live
-from tests.support.processes import Running, wait_for
+from tests.support.processes import CUTWATCH, Running, wait_for
 from tests.support.signals import codes, stream_all
 
 MARKUP = "<img src=x onerror=alert(1)>/'\"#?&%"
+PRINTED = re.compile(r"page is at (\S+).* password is (\S+)", re.S)
 TABLET = {"viewport": {"width": 820, "height": 1180}, "has_touch": True}
 # How many pixels of a canvas have the colour of a plotted line.
 INK = """canvas => {
@@ -66,6 +69,28 @@ def test_nothing_is_shown_without_signing_in(sign_in, url):
     expect(button(page, "Sign in")).to_be_visible()
     page.context.add_cookies([cookie | {"value": forged}])
     assert page.request.get(f"{url}/api/session").status == 401
+
+
+def test_a_new_password_ends_a_session_and_starter_users_give_way_to_real_ones(
+    sign_in, up, tmp_path
+):
+    def set_password(password):
+        done = subprocess.run(
+            [*CUTWATCH, "password"], input=f"{password}\n", capture_output=True, text=True
+        )
+        user = {"role": "viewer", "password_hash": done.stdout.strip()}
+        replace_file(config, {"demo": True, "users": {"hall": user}})
+
+    replace_file(config := tmp_path / "cutwatch.yaml", {"demo": True})
+    options = ["--port=0", f"--config={config}", f"--gateway={up.gateway}"]
+    with Running(tmp_path / "log", "serve", "page", *options) as served:
+        served.wait_for_log("The password is")
+        url, password = PRINTED.search(served.log).groups()
+        for name, next_password in (("engineer", "the first one"), ("hall", "the sécond one")):
+            page = sign_in(url, "", name=name, password=password)
+            expect(button(page, "Sign out")).to_be_visible()
+            set_password(password := next_password)
+            expect(button(page, "Sign in")).to_be_visible()
 
 
 def test_each_role_may_do_only_its_own(sign_in, url, client):
@@ -208,7 +233,7 @@ def test_a_parts_history_is_found_and_exported_as_text(sign_in, url, client):
 def test_the_demo_prints_its_address_and_takes_a_fault_from_the_page(sign_in, tmp_path):
     with Running(tmp_path / "log", "demo", "--no-faults") as demo:
         demo.wait_for_log("The password is")
-        url, password = re.search(r"page is at (\S+).* password is (\S+)", demo.log, re.S).groups()
+        url, password = PRINTED.search(demo.log).groups()
         page = sign_in(url, "operator", name="operator", password=password)
         page.get_by_role("link", name="sim-lathe-2").click()
         button(page, "Inject a fault").click()

@@ -5,6 +5,7 @@ import random
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -208,6 +209,34 @@ def test_a_full_buffer_drops_signal_then_old_reports_and_keeps_alarms(tmp_path):
     kept = [id_of(Entry.FromString(data)) for data in Outbox(tmp_path).next_batch().values()]
     assert kept[0] == "first" and kept[1:] == [f"c{n}" for n in range(41 - len(kept), 40)]
     assert dropped == 81 - len(kept) < 70 and outbox.used_bytes <= MB
+
+
+def test_the_buffer_keeps_the_latest_revision_and_the_first_report(tmp_path):
+    entries = [alarm("a", 1), alarm("a", 3), alarm("a", 2), cut("c", 1), cut("c", 2)]
+    (outbox := Outbox(tmp_path)).add([*map(Parcel.of, entries)], MB)
+    assert [*map(Entry.FromString, outbox.next_batch().values())] == [entries[1], entries[3]]
+
+
+def test_a_running_journal_keeps_to_its_settings(tmp_path):
+    def left(connection):
+        return [
+            found.entry.cut.cut_id
+            for found in reading.page(connection, tables.CUTS, Filter(), None)[0]
+        ]
+
+    async def run():
+        journal = Journal(tmp_path, None, lambda: Keeping(keep_days=2, recordings_mb=0))
+        for days in (1, 3):
+            journal.add(cut(f"{days} days old", time.time_ns() - days * 86_400 * 10**9))
+        journal.add(signal("1 days old", time.time_ns()))
+        assert len(await journal.ask(left)) == 2 and not await journal.ask(retention.recorded_bytes)
+        keeping_up = asyncio.create_task(journal.keep_up(list))
+        while len(kept := await journal.ask(left)) == 2:
+            await asyncio.sleep(0.05)
+        keeping_up.cancel()
+        return kept
+
+    assert asyncio.run(run()) == ["1 days old"]
 
 
 def test_recent_cuts_keep_their_quota_across_a_restart(tmp_path):

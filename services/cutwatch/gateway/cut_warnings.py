@@ -36,8 +36,11 @@ class CutWarnings:
                 f"{vb_mm:.2f} mm, and its limit is {limit_mm:g} mm",
             )
             self._alarms.sound(wear_key(tool), pb.ALARM_KIND_WEAR, report, reason, WEAR_ADVICE)
-        elif vb_mm < RENEWED_SHARE * limit_mm:
-            self._alarms.calm(wear_key(tool), report)
+        elif warning := self._alarms.open.get(wear_key(tool)):
+            # By the limit that it was warned under, since another operation's may be far higher.
+            warned_limit_mm = self._tolerances.of(warning.context).wear_limit_mm
+            if vb_mm < RENEWED_SHARE * warned_limit_mm:
+                self._alarms.calm(wear_key(tool), report)
 
     def _weigh_quality(self, report: pb.CutReport) -> None:
         key = f"quality/{report.context.operation}/{report.context.tool}"

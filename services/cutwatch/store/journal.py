@@ -16,7 +16,7 @@ from cutwatch.runtime.keeping import MB, Keeping
 from cutwatch.runtime.threads import in_thread
 from cutwatch.store import database, reading, retention, writing
 from cutwatch.store.errors import StoreError, UnfitEntryError, UnfitStoreError
-from cutwatch.store.outbox import VITAL, Outbox, Parcel
+from cutwatch.store.outbox import REPORT, SIGNAL, VITAL, Outbox, Parcel
 from cutwatch.store.recent import RecentCuts, file_name
 from cutwatch.store.tables import RECORDINGS
 from cutwatch.v1.floor_pb2 import Recording
@@ -31,7 +31,9 @@ PRUNE_EVERY_S = 600
 PATIENCE_S = 5
 # Covers a write that was under way during the last look, and clocks that differ.
 OVERLAP_NS = 10 * 10**9
-MAX_WAITING_BYTES = 96 * MB  # in memory, for a disk that is slow or full
+# In memory, for a disk that is slow or full. No recording can take the room of what matters more.
+ROOM_BYTES = {SIGNAL: 96 * MB, REPORT: 144 * MB, VITAL: 160 * MB}
+RECENT_ROOM_BYTES, URGENT_BYTES = 48 * MB, 8 * MB
 QUERIES_AT_ONCE = 4
 
 
@@ -67,17 +69,16 @@ class Journal:
 
     def add(self, entry: Entry) -> None:
         parcel = Parcel.of(entry)
-        # The last quarter is kept for what matters most.
-        if self._waiting_bytes > MAX_WAITING_BYTES * (1 if parcel.worth == VITAL else 0.75):
+        if self._waiting_bytes > ROOM_BYTES[parcel.worth]:
             self.dropped += 1
             return
         self._waiting.append(parcel)
         self._waiting_bytes += len(parcel.data)
-        if entry.HasField("alarm") or self._waiting_bytes > MAX_WAITING_BYTES / 8:
+        if entry.HasField("alarm") or self._waiting_bytes > URGENT_BYTES:
             self._urgent.set()
 
     def add_recent(self, recording: Recording) -> None:
-        if self._settings().recent_cuts_mb and self._waiting_bytes < MAX_WAITING_BYTES / 2:
+        if self._settings().recent_cuts_mb and self._waiting_bytes < RECENT_ROOM_BYTES:
             name = file_name(recording.machine, recording.event_id)
             if name not in self._waiting_cuts:
                 self._waiting_cuts[name] = data = recording.SerializeToString()

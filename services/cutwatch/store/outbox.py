@@ -25,7 +25,7 @@ PRAGMA journal_mode=WAL;
 PRAGMA journal_size_limit=8000000;
 CREATE TABLE IF NOT EXISTS outbox (
     number INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, worth INTEGER, is_fact INTEGER,
-    sent INTEGER DEFAULT 0, entry BLOB
+    revised_ns INTEGER, sent INTEGER DEFAULT 0, entry BLOB
 );
 CREATE INDEX IF NOT EXISTS outbox_in_turn ON outbox (sent, worth, number);
 -- The database may have been restored meanwhile.
@@ -37,15 +37,17 @@ class Parcel(NamedTuple):
     key: str
     worth: int
     is_fact: bool
+    revised_ns: int
+    """0 for what is written once."""
     data: bytes
-    replaces: bool
 
     @classmethod
     def of(cls, entry: Entry) -> Self:
         table = table_of(entry)
         key = repr((table.name, entry.machine, id_of(entry)))
         worth = SIGNAL if table is RECORDINGS else REPORT if table is CUTS else VITAL
-        return cls(key, worth, table is FACTS, entry.SerializeToString(), table not in WRITTEN_ONCE)
+        revised_ns = 0 if table in WRITTEN_ONCE else entry.revised_ns
+        return cls(key, worth, table is FACTS, revised_ns, entry.SerializeToString())
 
 
 class Outbox:
@@ -73,11 +75,10 @@ class Outbox:
         dropped = 0
         with self._transaction() as db:
             for parcel in parcels:
-                db.execute(
-                    f"INSERT OR {'REPLACE' if parcel.replaces else 'IGNORE'} "
-                    "INTO outbox (key, worth, is_fact, entry) VALUES (?, ?, ?, ?)",
-                    parcel[:4],
-                )
+                older = "DELETE FROM outbox WHERE key = ? AND revised_ns < ?"
+                db.execute(older, (parcel.key, parcel.revised_ns))
+                columns = "outbox (key, worth, is_fact, revised_ns, entry)"
+                db.execute(f"INSERT OR IGNORE INTO {columns} VALUES (?, ?, ?, ?, ?)", parcel)
             least = "SELECT number FROM outbox WHERE sent = 0 ORDER BY worth, number LIMIT 1"
             while self._measure() > limit_bytes:
                 if not db.execute(f"DELETE FROM outbox WHERE number = ({least})").rowcount:
