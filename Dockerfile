@@ -37,7 +37,7 @@ COPY services /source/services
 RUN pip install -q --no-deps --target /all /source \
     && mkdir -p /shared/cutwatch \
     && cp -a /all/bin /all/cutwatch-*.dist-info /shared \
-    && cd /all/cutwatch && cp -a cli client runtime v1 /shared/cutwatch
+    && cd /all/cutwatch && cp -a cli client common runtime v1 /shared/cutwatch
 COPY docker/ /shared/bin/
 
 FROM with-telemetry-and-store AS gateway
@@ -89,9 +89,10 @@ COPY --from=package /all/cutwatch/tool_wear_classifier /app/cutwatch/tool_wear_c
 USER 10001:10001
 ENTRYPOINT ["cutwatch", "serve", "tool-wear-classifier"]
 
-# For the gateway's clients: the SDK, load tests, replays and recordings, and their credentials.
+# For the gateway's clients: adapters, the SDK, load tests, replays, recordings and credentials.
 FROM with-telemetry-and-store AS tools
-RUN pip install -q h5py jinja2 matplotlib nptdms openpyxl psutil pyarrow scipy soundfile
+RUN pip install -q aiomqtt asyncua h5py jinja2 matplotlib nptdms openpyxl psutil pyarrow pymodbus \
+    scipy soundfile
 COPY --from=package /all /app
 USER 10001:10001
 ENTRYPOINT ["cutwatch"]

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
+from cutwatch.common.settings import Settings
 from cutwatch.runtime.catalog import GATEWAY, SERVICES
 from cutwatch.runtime.plant import PlantFile
-from cutwatch.runtime.settings import Settings
 
 Object = dict[str, Any]
 Objects = list[Object]

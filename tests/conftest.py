@@ -75,6 +75,9 @@ def config(tmp_path_factory, webhook):
                 "stop_below": 10,
             },
         },
+        "control": {
+            "channels": [{"name": n, "rate_hz": 10, "kind": "held"} for n in ("speed", "load")]
+        },
         "bare": {"channels": [{"name": "x", "rate_hz": 1024}]},
     }
     path = tmp_path_factory.mktemp("config") / "cutwatch.yaml"

@@ -13,9 +13,9 @@ SERVICE_PACKAGES = {"gateway", *(name.replace("-", "_") for name in SERVICES)}
 LAYERS = [
     {"v1"},
     {"client"},
-    {"recordings"},
+    {"recordings", "common"},
     {"simulator"},
-    {"loadtest"},
+    {"loadtest", "adapters"},
     {"demo"},
     {"runtime"},
     {"store"},

@@ -4,10 +4,10 @@ import shutil
 import pytest
 import yaml
 
+from cutwatch.common.settings import ConfigError
 from cutwatch.demo import CONFIG
 from cutwatch.runtime.bundles import read_bundle
 from cutwatch.runtime.plant import read_plant
-from cutwatch.runtime.settings import ConfigError
 
 X, Z = ({"name": f"vibration_{axis}", "rate_hz": 1000} for axis in "xz")
 MILL = {"simulated": True, "bundles": {"anomaly": "bundle"}}

@@ -12,10 +12,10 @@ import torch
 from cutwatch.client.packing import pack, unpack
 from cutwatch.cnn_quality import compiled
 from cutwatch.cnn_quality.network import QualityCnn
+from cutwatch.common.settings import ConfigError
 from cutwatch.roughlstm_anomaly.network import RoughLstm
 from cutwatch.runtime.catalog import ANOMALY, QUALITY
 from cutwatch.runtime.engines import Runtime
-from cutwatch.runtime.settings import ConfigError
 from cutwatch.simulator.faults import Fault
 from cutwatch.simulator.lathe import Lathe
 from cutwatch.training.anomaly.baselines import HaarBands

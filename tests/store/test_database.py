@@ -14,8 +14,8 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
+from cutwatch.common.settings import ConfigError
 from cutwatch.runtime.keeping import MB, Keeping
-from cutwatch.runtime.settings import ConfigError
 from cutwatch.store import backup, database, reading, retention, tables, writing
 from cutwatch.store.database import Database
 from cutwatch.store.errors import UnfitStoreError

@@ -70,6 +70,11 @@ class AsyncStream:
         self._context: Context | None = None
         self.channels: list[Channel] = list(opened.channels)
         self.hop_s, self.first_hop = opened.hop_ms / 1000, opened.first_hop
+        self.opened = opened
+
+    @property
+    def is_connected(self) -> bool:
+        return self._connection.connected
 
     async def send(self, signals: Signals, **options: Unpack[SendOptions]) -> None:
         """Queue samples of any length. Waits only while the gateway is far behind.
@@ -94,6 +99,12 @@ class AsyncStream:
             self._queue(self._gatherer.add(chunk))
             if (chunk := next(chunks, None)) is not None:
                 await self._wait_for_room()
+
+    def put(self, chunk: Chunk) -> None:
+        """In place of `send`, for a caller that numbers its own samples and can never wait."""
+        self._backlog.add(chunk)
+        self._backlog.shed(unsent_too=True)
+        self._connection.notify()
 
     def skip(self, seconds: float) -> None:
         """Say that samples were lost here. Their hops are reported as a gap."""

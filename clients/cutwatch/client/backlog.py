@@ -16,7 +16,7 @@ ENTRY_BYTES = 1024
 @dataclass(frozen=True, slots=True)
 class _Entry:
     request: MonitorRequest
-    queued_ns: int
+    ready_ns: int
     size: int
     last_samples: dict[float, int]
     """By rate. For an empty block, the sample that it stands before."""
@@ -51,7 +51,7 @@ class Backlog:
     def take_unsent(self) -> MonitorRequest:
         entry = self._unsent.popleft()
         self._sent.append(entry)
-        entry.request.chunk.waited_us = (time.monotonic_ns() - entry.queued_ns) // 1000
+        entry.request.chunk.waited_us = (time.monotonic_ns() - entry.ready_ns) // 1000
         return entry.request
 
     def rewind(self) -> None:
@@ -97,7 +97,8 @@ def _entry(chunk: Chunk) -> _Entry:
         rows = length // (block.channel_count * SAMPLE_BYTES)
         last_samples[block.rate_hz] = block.first_index + max(0, rows - 1)
         size += length
-    return _Entry(MonitorRequest(chunk=chunk), time.monotonic_ns(), size, last_samples)
+    ready_ns = time.monotonic_ns() - 1000 * chunk.waited_us
+    return _Entry(MonitorRequest(chunk=chunk), ready_ns, size, last_samples)
 
 
 def _all_before(entry: _Entry, indexes: dict[float, int]) -> bool:

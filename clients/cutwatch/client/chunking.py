@@ -23,14 +23,14 @@ class Chunker:
         self._names: dict[float, list[str]] = {}
         for channel in opened.channels:
             self._names.setdefault(channel.rate_hz, []).append(channel.name)
-        self._next_index = dict.fromkeys(self._names, 0)
+        self.next_index = dict.fromkeys(self._names, 0)
         self._max_bytes = opened.max_chunk_bytes // 2
 
     def skip(self, seconds: float) -> None:
         if not 0 <= seconds < math.inf:
             raise MisuseError("A gap must be 0 seconds or longer.")
-        for rate_hz in self._next_index:
-            self._next_index[rate_hz] += round(seconds * rate_hz)
+        for rate_hz in self.next_index:
+            self.next_index[rate_hz] += round(seconds * rate_hz)
 
     def marker(self) -> Chunk:
         """A chunk with no samples, at the place of the next one."""
@@ -84,11 +84,11 @@ class Chunker:
     def _add_block(self, chunk: Chunk, rate_hz: float, rows: Samples) -> None:
         chunk.blocks.add(
             rate_hz=rate_hz,
-            first_index=self._next_index[rate_hz],
+            first_index=self.next_index[rate_hz],
             channel_count=rows.shape[1],
             samples=pack(rows),
         )
-        self._next_index[rate_hz] += len(rows)
+        self.next_index[rate_hz] += len(rows)
 
 
 def _floats(values: ArrayLike) -> Samples:

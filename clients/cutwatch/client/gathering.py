@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from cutwatch.client.packing import SAMPLE_BYTES, samples_per_hop
+from cutwatch.client.hops import HopGrid
+from cutwatch.client.packing import SAMPLE_BYTES
 from cutwatch.v1.gateway_pb2 import Opened
 from cutwatch.v1.signal_pb2 import Chunk, SampleBlock
 
@@ -16,8 +17,7 @@ class Gatherer:
         rates_hz = {channel.rate_hz for channel in opened.channels}
         # With several rates, any chunk may be the one that a hop waits for.
         self._gathers = len(rates_hz) == 1
-        per_hop = samples_per_hop(max(rates_hz), opened.hop_ms)
-        self._samples, self._hops = per_hop.as_integer_ratio()
+        self._hop_of = HopGrid(max(rates_hz), opened.hop_ms).hop_of
         self._row_bytes = len(opened.channels) * SAMPLE_BYTES
         self._max_bytes = opened.max_chunk_bytes // 4
         self._head: Chunk | None = None
@@ -53,9 +53,6 @@ class Gatherer:
         if len(pieces) > 1:
             head.blocks[0].samples = b"".join(pieces)
         return [head]
-
-    def _hop_of(self, sample: int) -> int:
-        return sample * self._hops // self._samples
 
 
 def _merge_facts(head: Chunk, later: Chunk) -> None:

@@ -1,7 +1,5 @@
 """Samples on the wire: little-endian float32, one row per instant."""
 
-from fractions import Fraction
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -9,11 +7,6 @@ Samples = NDArray[np.float32]
 
 WIRE = np.dtype("<f4")
 SAMPLE_BYTES = WIRE.itemsize
-
-
-def samples_per_hop(rate_hz: float, hop_ms: int) -> Fraction:
-    """Exact, so that hops do not drift where they hold no whole number of samples."""
-    return Fraction(rate_hz).limit_denominator(10**6) * hop_ms / 1000
 
 
 def pack(values: ArrayLike) -> bytes:

@@ -8,7 +8,8 @@ from typing import Protocol
 import numpy as np
 
 from cutwatch.client.chunking import Signals
-from cutwatch.client.packing import SAMPLE_BYTES, Samples, samples_per_hop
+from cutwatch.client.hops import HopGrid
+from cutwatch.client.packing import SAMPLE_BYTES, Samples
 from cutwatch.recordings.recording import Recording
 from cutwatch.simulator.lathe import Lathe
 from cutwatch.simulator.passes import PASSES
@@ -76,10 +77,10 @@ class Recordings:
 
 def _looped(samples: Samples, rate_hz: float, from_s: float, chunk_ms: int) -> Iterator[Samples]:
     """Chunk n holds the samples that are taken within its time, as a hop does."""
-    above, below = samples_per_hop(rate_hz, chunk_ms).as_integer_ratio()
+    chunks = HopGrid(rate_hz, chunk_ms)
     start = first = round(from_s * rate_hz)
     for number in count(1):
-        end = first - (-number * above // below)
+        end = first + chunks.edge(number)
         rows = samples[start % len(samples) :][: end - start]
         if len(rows) < end - start:
             rows = samples.take(np.arange(start, end) % len(samples), axis=0)

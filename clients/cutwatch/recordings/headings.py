@@ -18,12 +18,17 @@ _ROW_NUMBER = re.compile(r"|index|unnamed: 0|__index_level_0__|sample|row", re.I
 MIN_RAMP_ROWS = 16
 
 
-def new_signal(name: str, unit: str = "", rate_hz: float | None = None) -> Signal:
-    """With no samples yet. Times need more digits than samples do."""
+def clock_unit(name: str) -> str | None:
+    """The unit that a time column's name gives, which may be none. None if it is no such name."""
     match = _TIME.fullmatch(name)
     suffix = match and units.plain(match[1] or match[2] or "")
-    if suffix == "" or suffix in units.SECONDS:
-        return new_clock(name, unit or suffix or "")
+    return suffix if suffix == "" or suffix in units.SECONDS else None
+
+
+def new_signal(name: str, unit: str = "", rate_hz: float | None = None) -> Signal:
+    """With no samples yet. Times need more digits than samples do."""
+    if (suffix := clock_unit(name)) is not None:
+        return new_clock(name, unit or suffix)
     return Signal(name, Column(), rate_hz, unit)
 
 

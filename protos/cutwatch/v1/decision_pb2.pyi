@@ -101,11 +101,19 @@ class _ReasonCodeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ReasonCode
     REASON_CODE_CUT_ABNORMAL: _ReasonCode.ValueType  # 313
     """The cut raised an alarm, so its signal does not show the tool's wear."""
     REASON_CODE_NO_SIGNAL: _ReasonCode.ValueType  # 314
-    """The machine has stopped sending. Only in a warning, since it then gets no decisions."""
+    """The machine has stopped sending. In a warning, or from an adapter that has lost a source."""
+    REASON_CODE_GATEWAY_AWAY: _ReasonCode.ValueType  # 315
+    """From an adapter: the gateway is away, or refuses the machine."""
+    REASON_CODE_ADAPTER_STOPPED: _ReasonCode.ValueType  # 316
+    """From an adapter: it has stopped."""
+    REASON_CODE_DISPLAY_ONLY: _ReasonCode.ValueType  # 317
+    """From an adapter: the machine is not armed, so a PLC is told nothing."""
     REASON_CODE_ANOMALY: _ReasonCode.ValueType  # 400
     """There is lasting evidence of an abnormal process."""
     REASON_CODE_ALARM_UNACKNOWLEDGED: _ReasonCode.ValueType  # 401
     """The process is normal again, but no one has acknowledged its alarm."""
+    REASON_CODE_TEST_ALARM: _ReasonCode.ValueType  # 402
+    """From an adapter: an alarm that was forced, to check the wiring."""
 
 class ReasonCode(_ReasonCode, metaclass=_ReasonCodeEnumTypeWrapper):
     """Why a status is not OK. The hundreds digit is the number of the Status that it causes."""
@@ -153,11 +161,19 @@ REASON_CODE_NO_CUTTING_SEEN: ReasonCode.ValueType  # 312
 REASON_CODE_CUT_ABNORMAL: ReasonCode.ValueType  # 313
 """The cut raised an alarm, so its signal does not show the tool's wear."""
 REASON_CODE_NO_SIGNAL: ReasonCode.ValueType  # 314
-"""The machine has stopped sending. Only in a warning, since it then gets no decisions."""
+"""The machine has stopped sending. In a warning, or from an adapter that has lost a source."""
+REASON_CODE_GATEWAY_AWAY: ReasonCode.ValueType  # 315
+"""From an adapter: the gateway is away, or refuses the machine."""
+REASON_CODE_ADAPTER_STOPPED: ReasonCode.ValueType  # 316
+"""From an adapter: it has stopped."""
+REASON_CODE_DISPLAY_ONLY: ReasonCode.ValueType  # 317
+"""From an adapter: the machine is not armed, so a PLC is told nothing."""
 REASON_CODE_ANOMALY: ReasonCode.ValueType  # 400
 """There is lasting evidence of an abnormal process."""
 REASON_CODE_ALARM_UNACKNOWLEDGED: ReasonCode.ValueType  # 401
 """The process is normal again, but no one has acknowledged its alarm."""
+REASON_CODE_TEST_ALARM: ReasonCode.ValueType  # 402
+"""From an adapter: an alarm that was forced, to check the wiring."""
 Global___ReasonCode: _TypeAlias = ReasonCode  # noqa: Y015
 
 class _Phase:

@@ -188,6 +188,7 @@ class MachineState(_message.Message):
     CHANNELS_FIELD_NUMBER: _builtins.int
     EPSILON_FIELD_NUMBER: _builtins.int
     EVIDENCE_NEEDED_S_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
     machine: _builtins.str
     """Its name."""
     profile: _builtins.str
@@ -200,6 +201,8 @@ class MachineState(_message.Message):
     """Likewise: the boundary region is this far on either side of a score of 0.5."""
     evidence_needed_s: _builtins.float
     """Likewise: an alarm needs as much evidence as this many seconds of a score of 1."""
+    status: _decision_pb2.Status.ValueType
+    """The latest decision's status, or CANNOT_JUDGE if that is stale. A script reads this one."""
     @_builtins.property
     def latest(self) -> _decision_pb2.Decision:
         """Its latest decision, however old. Absent if its gateway has made none."""
@@ -239,10 +242,11 @@ class MachineState(_message.Message):
         channels: _abc.Iterable[_signal_pb2.Channel] | None = ...,
         epsilon: _builtins.float = ...,
         evidence_needed_s: _builtins.float = ...,
+        status: _decision_pb2.Status.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["arming", b"arming", "latest", b"latest", "observed", b"observed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "arming", b"arming", "channels", b"channels", "epsilon", b"epsilon", "evidence_needed_s", b"evidence_needed_s", "latest", b"latest", "machine", b"machine", "observed", b"observed", "profile", b"profile", "silent_s", b"silent_s", "stale", b"stale", "tools", b"tools"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "arming", b"arming", "channels", b"channels", "epsilon", b"epsilon", "evidence_needed_s", b"evidence_needed_s", "latest", b"latest", "machine", b"machine", "observed", b"observed", "profile", b"profile", "silent_s", b"silent_s", "stale", b"stale", "status", b"status", "tools", b"tools"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,19 +26,21 @@ from cutwatch.v1 import decision_pb2 as cutwatch_dot_v1_dot_decision__pb2
 from cutwatch.v1 import signal_pb2 as cutwatch_dot_v1_dot_signal__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x63utwatch/v1/gateway.proto\x12\x0b\x63utwatch.v1\x1a\x1a\x63utwatch/v1/decision.proto\x1a\x18\x63utwatch/v1/signal.proto\"\xa1\x01\n\x04Open\x12\x0f\n\x07machine\x18\x01 \x01(\t\x12\x11\n\tstream_id\x18\x02 \x01(\t\x12%\n\x04mode\x18\x03 \x01(\x0e\x32\x17.cutwatch.v1.StreamMode\x12&\n\x08\x63hannels\x18\x04 \x03(\x0b\x32\x14.cutwatch.v1.Channel\x12\x12\n\ncheckpoint\x18\x05 \x01(\x0c\x12\x12\n\nduration_s\x18\x06 \x01(\x01\"}\n\x06Opened\x12\x0f\n\x07profile\x18\x01 \x01(\t\x12&\n\x08\x63hannels\x18\x02 \x03(\x0b\x32\x14.cutwatch.v1.Channel\x12\x0e\n\x06hop_ms\x18\x03 \x01(\r\x12\x11\n\tfirst_hop\x18\x04 \x01(\x04\x12\x17\n\x0fmax_chunk_bytes\x18\x05 \x01(\r\"C\n\x03\x41\x63k\x12(\n\x06needed\x18\x01 \x03(\x0b\x32\x18.cutwatch.v1.SampleRange\x12\x12\n\ncheckpoint\x18\x02 \x01(\x0c\"\t\n\x07Suspend\"\x89\x01\n\x0eMonitorRequest\x12!\n\x04open\x18\x01 \x01(\x0b\x32\x11.cutwatch.v1.OpenH\x00\x12#\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x12.cutwatch.v1.ChunkH\x00\x12\'\n\x07suspend\x18\x03 \x01(\x0b\x32\x14.cutwatch.v1.SuspendH\x00\x42\x06\n\x04kind\"{\n\x0fMonitorResponse\x12#\n\x06opened\x18\x01 \x01(\x0b\x32\x13.cutwatch.v1.Opened\x12$\n\x07outputs\x18\x02 \x03(\x0b\x32\x13.cutwatch.v1.Output\x12\x1d\n\x03\x61\x63k\x18\x03 \x01(\x0b\x32\x10.cutwatch.v1.Ack\"9\n\x10SubscribeRequest\x12\x0f\n\x07machine\x18\x01 \x01(\t\x12\x14\n\x0cwith_samples\x18\x02 \x01(\x08\"n\n\nHopSamples\x12\x11\n\tstream_id\x18\x01 \x01(\t\x12\x0b\n\x03hop\x18\x02 \x01(\x04\x12(\n\x06\x62locks\x18\x03 \x03(\x0b\x32\x18.cutwatch.v1.SampleBlock\x12\x16\n\x0ereplaced_tools\x18\x04 \x03(\t\"y\n\x11SubscribeResponse\x12$\n\x07outputs\x18\x01 \x03(\x0b\x32\x13.cutwatch.v1.Output\x12(\n\x07samples\x18\x02 \x01(\x0b\x32\x17.cutwatch.v1.HopSamples\x12\x14\n\x0csignals_json\x18\x03 \x01(\t\"\x15\n\x13ListMachinesRequest\"c\n\x07Machine\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07profile\x18\x02 \x01(\t\x12&\n\x08\x63hannels\x18\x03 \x03(\x0b\x32\x14.cutwatch.v1.Channel\x12\x11\n\tsimulated\x18\x04 \x01(\x08\">\n\x14ListMachinesResponse\x12&\n\x08machines\x18\x01 \x03(\x0b\x32\x14.cutwatch.v1.Machine\"\x12\n\x10GetStatusRequest\"\xf1\x01\n\rProfileStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x38\n\x07\x62undles\x18\x02 \x03(\x0b\x32\'.cutwatch.v1.ProfileStatus.BundlesEntry\x12\x38\n\x07shadows\x18\x03 \x03(\x0b\x32\'.cutwatch.v1.ProfileStatus.ShadowsEntry\x1a.\n\x0c\x42undlesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a.\n\x0cShadowsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"B\n\rReplicaStatus\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12\x12\n\ntakes_work\x18\x02 \x01(\x08\x12\x0c\n\x04jobs\x18\x03 \x01(\x04\"K\n\rServiceStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12,\n\x08replicas\x18\x02 \x03(\x0b\x32\x1a.cutwatch.v1.ReplicaStatus\"\x8b\x02\n\x11GetStatusResponse\x12\x15\n\rconfig_sha256\x18\x01 \x01(\t\x12\x14\n\x0c\x63onfig_error\x18\x02 \x01(\t\x12,\n\x08profiles\x18\x03 \x03(\x0b\x32\x1a.cutwatch.v1.ProfileStatus\x12,\n\x08services\x18\x04 \x03(\x0b\x32\x1a.cutwatch.v1.ServiceStatus\x12\x10\n\x08gateways\x18\x05 \x01(\r\x12\x0f\n\x07streams\x18\x06 \x01(\r\x12\x18\n\x10outdated_streams\x18\x07 \x01(\r\x12\x13\n\x0bstore_error\x18\x08 \x01(\t\x12\x1b\n\x13store_backlog_bytes\x18\t \x01(\x04*W\n\nStreamMode\x12\x1b\n\x17STREAM_MODE_UNSPECIFIED\x10\x00\x12\x14\n\x10STREAM_MODE_LIVE\x10\x01\x12\x16\n\x12STREAM_MODE_REPLAY\x10\x02\x32\xc9\x02\n\x0eGatewayService\x12H\n\x07Monitor\x12\x1b.cutwatch.v1.MonitorRequest\x1a\x1c.cutwatch.v1.MonitorResponse(\x01\x30\x01\x12L\n\tSubscribe\x12\x1d.cutwatch.v1.SubscribeRequest\x1a\x1e.cutwatch.v1.SubscribeResponse0\x01\x12S\n\x0cListMachines\x12 .cutwatch.v1.ListMachinesRequest\x1a!.cutwatch.v1.ListMachinesResponse\x12J\n\tGetStatus\x12\x1d.cutwatch.v1.GetStatusRequest\x1a\x1e.cutwatch.v1.GetStatusResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x63utwatch/v1/gateway.proto\x12\x0b\x63utwatch.v1\x1a\x1a\x63utwatch/v1/decision.proto\x1a\x18\x63utwatch/v1/signal.proto\"\xa1\x01\n\x04Open\x12\x0f\n\x07machine\x18\x01 \x01(\t\x12\x11\n\tstream_id\x18\x02 \x01(\t\x12%\n\x04mode\x18\x03 \x01(\x0e\x32\x17.cutwatch.v1.StreamMode\x12&\n\x08\x63hannels\x18\x04 \x03(\x0b\x32\x14.cutwatch.v1.Channel\x12\x12\n\ncheckpoint\x18\x05 \x01(\x0c\x12\x12\n\nduration_s\x18\x06 \x01(\x01\"}\n\x06Opened\x12\x0f\n\x07profile\x18\x01 \x01(\t\x12&\n\x08\x63hannels\x18\x02 \x03(\x0b\x32\x14.cutwatch.v1.Channel\x12\x0e\n\x06hop_ms\x18\x03 \x01(\r\x12\x11\n\tfirst_hop\x18\x04 \x01(\x04\x12\x17\n\x0fmax_chunk_bytes\x18\x05 \x01(\r\"C\n\x03\x41\x63k\x12(\n\x06needed\x18\x01 \x03(\x0b\x32\x18.cutwatch.v1.SampleRange\x12\x12\n\ncheckpoint\x18\x02 \x01(\x0c\"\t\n\x07Suspend\"\x89\x01\n\x0eMonitorRequest\x12!\n\x04open\x18\x01 \x01(\x0b\x32\x11.cutwatch.v1.OpenH\x00\x12#\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x12.cutwatch.v1.ChunkH\x00\x12\'\n\x07suspend\x18\x03 \x01(\x0b\x32\x14.cutwatch.v1.SuspendH\x00\x42\x06\n\x04kind\"{\n\x0fMonitorResponse\x12#\n\x06opened\x18\x01 \x01(\x0b\x32\x13.cutwatch.v1.Opened\x12$\n\x07outputs\x18\x02 \x03(\x0b\x32\x13.cutwatch.v1.Output\x12\x1d\n\x03\x61\x63k\x18\x03 \x01(\x0b\x32\x10.cutwatch.v1.Ack\"\x18\n\x06Values\x12\x0e\n\x06values\x18\x01 \x03(\x02\"\xa4\x02\n\x10SendChunkRequest\x12\x0f\n\x07machine\x18\x01 \x01(\t\x12=\n\x08\x63hannels\x18\x02 \x03(\x0b\x32+.cutwatch.v1.SendChunkRequest.ChannelsEntry\x12\x18\n\x0b\x66irst_index\x18\x03 \x01(\x04H\x00\x88\x01\x01\x12%\n\x07\x63ontext\x18\x04 \x01(\x0b\x32\x14.cutwatch.v1.Context\x12)\n\x06\x65vents\x18\x05 \x03(\x0b\x32\x19.cutwatch.v1.MachineEvent\x1a\x44\n\rChannelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.cutwatch.v1.Values:\x02\x38\x01\x42\x0e\n\x0c_first_index\"9\n\x11SendChunkResponse\x12$\n\x07outputs\x18\x01 \x03(\x0b\x32\x13.cutwatch.v1.Output\"9\n\x10SubscribeRequest\x12\x0f\n\x07machine\x18\x01 \x01(\t\x12\x14\n\x0cwith_samples\x18\x02 \x01(\x08\"n\n\nHopSamples\x12\x11\n\tstream_id\x18\x01 \x01(\t\x12\x0b\n\x03hop\x18\x02 \x01(\x04\x12(\n\x06\x62locks\x18\x03 \x03(\x0b\x32\x18.cutwatch.v1.SampleBlock\x12\x16\n\x0ereplaced_tools\x18\x04 \x03(\t\"y\n\x11SubscribeResponse\x12$\n\x07outputs\x18\x01 \x03(\x0b\x32\x13.cutwatch.v1.Output\x12(\n\x07samples\x18\x02 \x01(\x0b\x32\x17.cutwatch.v1.HopSamples\x12\x14\n\x0csignals_json\x18\x03 \x01(\t\"\x15\n\x13ListMachinesRequest\"c\n\x07Machine\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07profile\x18\x02 \x01(\t\x12&\n\x08\x63hannels\x18\x03 \x03(\x0b\x32\x14.cutwatch.v1.Channel\x12\x11\n\tsimulated\x18\x04 \x01(\x08\">\n\x14ListMachinesResponse\x12&\n\x08machines\x18\x01 \x03(\x0b\x32\x14.cutwatch.v1.Machine\"\x12\n\x10GetStatusRequest\"\xf1\x01\n\rProfileStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x38\n\x07\x62undles\x18\x02 \x03(\x0b\x32\'.cutwatch.v1.ProfileStatus.BundlesEntry\x12\x38\n\x07shadows\x18\x03 \x03(\x0b\x32\'.cutwatch.v1.ProfileStatus.ShadowsEntry\x1a.\n\x0c\x42undlesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a.\n\x0cShadowsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"B\n\rReplicaStatus\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12\x12\n\ntakes_work\x18\x02 \x01(\x08\x12\x0c\n\x04jobs\x18\x03 \x01(\x04\"K\n\rServiceStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12,\n\x08replicas\x18\x02 \x03(\x0b\x32\x1a.cutwatch.v1.ReplicaStatus\"\x8b\x02\n\x11GetStatusResponse\x12\x15\n\rconfig_sha256\x18\x01 \x01(\t\x12\x14\n\x0c\x63onfig_error\x18\x02 \x01(\t\x12,\n\x08profiles\x18\x03 \x03(\x0b\x32\x1a.cutwatch.v1.ProfileStatus\x12,\n\x08services\x18\x04 \x03(\x0b\x32\x1a.cutwatch.v1.ServiceStatus\x12\x10\n\x08gateways\x18\x05 \x01(\r\x12\x0f\n\x07streams\x18\x06 \x01(\r\x12\x18\n\x10outdated_streams\x18\x07 \x01(\r\x12\x13\n\x0bstore_error\x18\x08 \x01(\t\x12\x1b\n\x13store_backlog_bytes\x18\t \x01(\x04*W\n\nStreamMode\x12\x1b\n\x17STREAM_MODE_UNSPECIFIED\x10\x00\x12\x14\n\x10STREAM_MODE_LIVE\x10\x01\x12\x16\n\x12STREAM_MODE_REPLAY\x10\x02\x32\x95\x03\n\x0eGatewayService\x12H\n\x07Monitor\x12\x1b.cutwatch.v1.MonitorRequest\x1a\x1c.cutwatch.v1.MonitorResponse(\x01\x30\x01\x12J\n\tSendChunk\x12\x1d.cutwatch.v1.SendChunkRequest\x1a\x1e.cutwatch.v1.SendChunkResponse\x12L\n\tSubscribe\x12\x1d.cutwatch.v1.SubscribeRequest\x1a\x1e.cutwatch.v1.SubscribeResponse0\x01\x12S\n\x0cListMachines\x12 .cutwatch.v1.ListMachinesRequest\x1a!.cutwatch.v1.ListMachinesResponse\x12J\n\tGetStatus\x12\x1d.cutwatch.v1.GetStatusRequest\x1a\x1e.cutwatch.v1.GetStatusResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cutwatch.v1.gateway_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_SENDCHUNKREQUEST_CHANNELSENTRY']._loaded_options = None
+  _globals['_SENDCHUNKREQUEST_CHANNELSENTRY']._serialized_options = b'8\001'
   _globals['_PROFILESTATUS_BUNDLESENTRY']._loaded_options = None
   _globals['_PROFILESTATUS_BUNDLESENTRY']._serialized_options = b'8\001'
   _globals['_PROFILESTATUS_SHADOWSENTRY']._loaded_options = None
   _globals['_PROFILESTATUS_SHADOWSENTRY']._serialized_options = b'8\001'
-  _globals['_STREAMMODE']._serialized_start=1893
-  _globals['_STREAMMODE']._serialized_end=1980
+  _globals['_STREAMMODE']._serialized_start=2273
+  _globals['_STREAMMODE']._serialized_end=2360
   _globals['_OPEN']._serialized_start=97
   _globals['_OPEN']._serialized_end=258
   _globals['_OPENED']._serialized_start=260
@@ -51,32 +53,40 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MONITORREQUEST']._serialized_end=605
   _globals['_MONITORRESPONSE']._serialized_start=607
   _globals['_MONITORRESPONSE']._serialized_end=730
-  _globals['_SUBSCRIBEREQUEST']._serialized_start=732
-  _globals['_SUBSCRIBEREQUEST']._serialized_end=789
-  _globals['_HOPSAMPLES']._serialized_start=791
-  _globals['_HOPSAMPLES']._serialized_end=901
-  _globals['_SUBSCRIBERESPONSE']._serialized_start=903
-  _globals['_SUBSCRIBERESPONSE']._serialized_end=1024
-  _globals['_LISTMACHINESREQUEST']._serialized_start=1026
-  _globals['_LISTMACHINESREQUEST']._serialized_end=1047
-  _globals['_MACHINE']._serialized_start=1049
-  _globals['_MACHINE']._serialized_end=1148
-  _globals['_LISTMACHINESRESPONSE']._serialized_start=1150
-  _globals['_LISTMACHINESRESPONSE']._serialized_end=1212
-  _globals['_GETSTATUSREQUEST']._serialized_start=1214
-  _globals['_GETSTATUSREQUEST']._serialized_end=1232
-  _globals['_PROFILESTATUS']._serialized_start=1235
-  _globals['_PROFILESTATUS']._serialized_end=1476
-  _globals['_PROFILESTATUS_BUNDLESENTRY']._serialized_start=1382
-  _globals['_PROFILESTATUS_BUNDLESENTRY']._serialized_end=1428
-  _globals['_PROFILESTATUS_SHADOWSENTRY']._serialized_start=1430
-  _globals['_PROFILESTATUS_SHADOWSENTRY']._serialized_end=1476
-  _globals['_REPLICASTATUS']._serialized_start=1478
-  _globals['_REPLICASTATUS']._serialized_end=1544
-  _globals['_SERVICESTATUS']._serialized_start=1546
-  _globals['_SERVICESTATUS']._serialized_end=1621
-  _globals['_GETSTATUSRESPONSE']._serialized_start=1624
-  _globals['_GETSTATUSRESPONSE']._serialized_end=1891
-  _globals['_GATEWAYSERVICE']._serialized_start=1983
-  _globals['_GATEWAYSERVICE']._serialized_end=2312
+  _globals['_VALUES']._serialized_start=732
+  _globals['_VALUES']._serialized_end=756
+  _globals['_SENDCHUNKREQUEST']._serialized_start=759
+  _globals['_SENDCHUNKREQUEST']._serialized_end=1051
+  _globals['_SENDCHUNKREQUEST_CHANNELSENTRY']._serialized_start=967
+  _globals['_SENDCHUNKREQUEST_CHANNELSENTRY']._serialized_end=1035
+  _globals['_SENDCHUNKRESPONSE']._serialized_start=1053
+  _globals['_SENDCHUNKRESPONSE']._serialized_end=1110
+  _globals['_SUBSCRIBEREQUEST']._serialized_start=1112
+  _globals['_SUBSCRIBEREQUEST']._serialized_end=1169
+  _globals['_HOPSAMPLES']._serialized_start=1171
+  _globals['_HOPSAMPLES']._serialized_end=1281
+  _globals['_SUBSCRIBERESPONSE']._serialized_start=1283
+  _globals['_SUBSCRIBERESPONSE']._serialized_end=1404
+  _globals['_LISTMACHINESREQUEST']._serialized_start=1406
+  _globals['_LISTMACHINESREQUEST']._serialized_end=1427
+  _globals['_MACHINE']._serialized_start=1429
+  _globals['_MACHINE']._serialized_end=1528
+  _globals['_LISTMACHINESRESPONSE']._serialized_start=1530
+  _globals['_LISTMACHINESRESPONSE']._serialized_end=1592
+  _globals['_GETSTATUSREQUEST']._serialized_start=1594
+  _globals['_GETSTATUSREQUEST']._serialized_end=1612
+  _globals['_PROFILESTATUS']._serialized_start=1615
+  _globals['_PROFILESTATUS']._serialized_end=1856
+  _globals['_PROFILESTATUS_BUNDLESENTRY']._serialized_start=1762
+  _globals['_PROFILESTATUS_BUNDLESENTRY']._serialized_end=1808
+  _globals['_PROFILESTATUS_SHADOWSENTRY']._serialized_start=1810
+  _globals['_PROFILESTATUS_SHADOWSENTRY']._serialized_end=1856
+  _globals['_REPLICASTATUS']._serialized_start=1858
+  _globals['_REPLICASTATUS']._serialized_end=1924
+  _globals['_SERVICESTATUS']._serialized_start=1926
+  _globals['_SERVICESTATUS']._serialized_end=2001
+  _globals['_GETSTATUSRESPONSE']._serialized_start=2004
+  _globals['_GETSTATUSRESPONSE']._serialized_end=2271
+  _globals['_GATEWAYSERVICE']._serialized_start=2363
+  _globals['_GATEWAYSERVICE']._serialized_end=2768
 # @@protoc_insertion_point(module_scope)

@@ -257,6 +257,124 @@ class MonitorResponse(_message.Message):
 Global___MonitorResponse: _TypeAlias = MonitorResponse  # noqa: Y015
 
 @_typing.final
+class Values(_message.Message):
+    """Consecutive samples of one channel."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VALUES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Oldest first."""
+
+    def __init__(
+        self,
+        *,
+        values: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Values: _TypeAlias = Values  # noqa: Y015
+
+@_typing.final
+class SendChunkRequest(_message.Message):
+    """The next samples of a running machine."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ChannelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Values: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Values | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    MACHINE_FIELD_NUMBER: _builtins.int
+    CHANNELS_FIELD_NUMBER: _builtins.int
+    FIRST_INDEX_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
+    EVENTS_FIELD_NUMBER: _builtins.int
+    machine: _builtins.str
+    """A name that the gateway's configuration knows."""
+    first_index: _builtins.int
+    """How many samples of the fastest rate came before these, counted from any start. With it, lost
+    samples are a gap, and a repeated request gets its response again. One that goes back starts a
+    new stream.
+    """
+    @_builtins.property
+    def channels(self) -> _containers.MessageMap[_builtins.str, Global___Values]:
+        """By name. Those that share a rate come together, and are equally long."""
+
+    @_builtins.property
+    def context(self) -> _signal_pb2.Context:
+        """Replaces the whole context. Send it each time, since a new stream has none."""
+
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[_signal_pb2.MachineEvent]:
+        """In the order that they happened."""
+
+    def __init__(
+        self,
+        *,
+        machine: _builtins.str = ...,
+        channels: _abc.Mapping[_builtins.str, Global___Values] | None = ...,
+        first_index: _builtins.int | None = ...,
+        context: _signal_pb2.Context | None = ...,
+        events: _abc.Iterable[_signal_pb2.MachineEvent] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_first_index", b"_first_index", "context", b"context", "first_index", b"first_index"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_first_index", b"_first_index", "channels", b"channels", "context", b"context", "events", b"events", "first_index", b"first_index", "machine", b"machine"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__first_index: _TypeAlias = _typing.Literal["first_index"]  # noqa: Y015
+    _WhichOneofArgType__first_index: _TypeAlias = _typing.Literal["_first_index", b"_first_index"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__first_index) -> _WhichOneofReturnType__first_index | None: ...
+
+Global___SendChunkRequest: _TypeAlias = SendChunkRequest  # noqa: Y015
+
+@_typing.final
+class SendChunkResponse(_message.Message):
+    """What the stream has said since the last response."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OUTPUTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def outputs(self) -> _containers.RepeatedCompositeFieldContainer[_decision_pb2.Output]:
+        """In order. There is no decision until the longest window has filled."""
+
+    def __init__(
+        self,
+        *,
+        outputs: _abc.Iterable[_decision_pb2.Output] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["outputs", b"outputs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SendChunkResponse: _TypeAlias = SendChunkResponse  # noqa: Y015
+
+@_typing.final
 class SubscribeRequest(_message.Message):
     """Names the machine to follow."""
 

@@ -43,6 +43,11 @@ class GatewayServiceStub:
                 request_serializer=cutwatch_dot_v1_dot_gateway__pb2.MonitorRequest.SerializeToString,
                 response_deserializer=cutwatch_dot_v1_dot_gateway__pb2.MonitorResponse.FromString,
                 _registered_method=True)
+        self.SendChunk = channel.unary_unary(
+                '/cutwatch.v1.GatewayService/SendChunk',
+                request_serializer=cutwatch_dot_v1_dot_gateway__pb2.SendChunkRequest.SerializeToString,
+                response_deserializer=cutwatch_dot_v1_dot_gateway__pb2.SendChunkResponse.FromString,
+                _registered_method=True)
         self.Subscribe = channel.unary_stream(
                 '/cutwatch.v1.GatewayService/Subscribe',
                 request_serializer=cutwatch_dot_v1_dot_gateway__pb2.SubscribeRequest.SerializeToString,
@@ -79,6 +84,17 @@ class GatewayServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SendChunk(self, request, context):
+        """For a script that cannot hold a stream: the gateway holds a live one for it. The call returns
+        once the hops that it makes whole are decided.
+
+        ABORTED: another client is sending for the machine.
+        UNAVAILABLE: send the same request again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Subscribe(self, request, context):
         """Follow a machine's live outputs from now on, without writing. The first response has none, and
         confirms the subscription. A reader that falls far behind gets RESOURCE_EXHAUSTED.
@@ -108,6 +124,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.Monitor,
                     request_deserializer=cutwatch_dot_v1_dot_gateway__pb2.MonitorRequest.FromString,
                     response_serializer=cutwatch_dot_v1_dot_gateway__pb2.MonitorResponse.SerializeToString,
+            ),
+            'SendChunk': grpc.unary_unary_rpc_method_handler(
+                    servicer.SendChunk,
+                    request_deserializer=cutwatch_dot_v1_dot_gateway__pb2.SendChunkRequest.FromString,
+                    response_serializer=cutwatch_dot_v1_dot_gateway__pb2.SendChunkResponse.SerializeToString,
             ),
             'Subscribe': grpc.unary_stream_rpc_method_handler(
                     servicer.Subscribe,
@@ -156,6 +177,33 @@ class GatewayService:
             '/cutwatch.v1.GatewayService/Monitor',
             cutwatch_dot_v1_dot_gateway__pb2.MonitorRequest.SerializeToString,
             cutwatch_dot_v1_dot_gateway__pb2.MonitorResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SendChunk(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cutwatch.v1.GatewayService/SendChunk',
+            cutwatch_dot_v1_dot_gateway__pb2.SendChunkRequest.SerializeToString,
+            cutwatch_dot_v1_dot_gateway__pb2.SendChunkResponse.FromString,
             options,
             channel_credentials,
             insecure,

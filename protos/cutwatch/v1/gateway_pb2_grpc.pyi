@@ -45,6 +45,13 @@ class GatewayServiceStub:
     ABORTED: a newer live stream took the machine.
     NOT_FOUND, INVALID_ARGUMENT, OUT_OF_RANGE, RESOURCE_EXHAUSTED: the message names the cause.
     """
+    SendChunk: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.SendChunkRequest, _gateway_pb2.SendChunkResponse]
+    """For a script that cannot hold a stream: the gateway holds a live one for it. The call returns
+    once the hops that it makes whole are decided.
+
+    ABORTED: another client is sending for the machine.
+    UNAVAILABLE: send the same request again.
+    """
     Subscribe: _grpc.UnaryStreamMultiCallable[_gateway_pb2.SubscribeRequest, _gateway_pb2.SubscribeResponse]
     """Follow a machine's live outputs from now on, without writing. The first response has none, and
     confirms the subscription. A reader that falls far behind gets RESOURCE_EXHAUSTED.
@@ -70,6 +77,13 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     UNAVAILABLE: the call broke, and can be resumed from the last Ack.
     ABORTED: a newer live stream took the machine.
     NOT_FOUND, INVALID_ARGUMENT, OUT_OF_RANGE, RESOURCE_EXHAUSTED: the message names the cause.
+    """
+    SendChunk: _aio.UnaryUnaryMultiCallable[_gateway_pb2.SendChunkRequest, _gateway_pb2.SendChunkResponse]  # type: ignore[assignment]
+    """For a script that cannot hold a stream: the gateway holds a live one for it. The call returns
+    once the hops that it makes whole are decided.
+
+    ABORTED: another client is sending for the machine.
+    UNAVAILABLE: send the same request again.
     """
     Subscribe: _aio.UnaryStreamMultiCallable[_gateway_pb2.SubscribeRequest, _gateway_pb2.SubscribeResponse]  # type: ignore[assignment]
     """Follow a machine's live outputs from now on, without writing. The first response has none, and
@@ -99,6 +113,19 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         UNAVAILABLE: the call broke, and can be resumed from the last Ack.
         ABORTED: a newer live stream took the machine.
         NOT_FOUND, INVALID_ARGUMENT, OUT_OF_RANGE, RESOURCE_EXHAUSTED: the message names the cause.
+        """
+
+    @_abc_1.abstractmethod
+    def SendChunk(
+        self,
+        request: _gateway_pb2.SendChunkRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.SendChunkResponse, _abc.Awaitable[_gateway_pb2.SendChunkResponse]]:
+        """For a script that cannot hold a stream: the gateway holds a live one for it. The call returns
+        once the hops that it makes whole are decided.
+
+        ABORTED: another client is sending for the machine.
+        UNAVAILABLE: send the same request again.
         """
 
     @_abc_1.abstractmethod

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from cutwatch.runtime.settings import ConfigError
+from cutwatch.common.settings import ConfigError
 
 AUTHORITY_DAYS = 3650
 # A machine's clock may be behind ours.

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from http import HTTPStatus
 
 from cutwatch.authority.vaults import Files
+from cutwatch.common.settings import ConfigError
 from cutwatch.runtime.cluster import API_ERRORS, REPLY_WAIT_S, cause_of, core_api, locate
-from cutwatch.runtime.settings import ConfigError
 
 MANAGER = "cutwatch-authority"
 

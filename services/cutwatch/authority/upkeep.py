@@ -8,11 +8,11 @@ from secrets import token_urlsafe
 from cutwatch.authority.certificates import Pair, Subject, canonical_host, new_authority, new_leaf
 from cutwatch.authority.vaults import Files, Vault
 from cutwatch.client.credentials import AUTHORITY, CHAIN, KEY, TOKEN
+from cutwatch.common.addresses import HOST, identity_of
+from cutwatch.common.settings import ConfigError
 from cutwatch.runtime import tokens
-from cutwatch.runtime.addresses import HOST, identity_of
 from cutwatch.runtime.catalog import GATEWAY, SERVICES
 from cutwatch.runtime.rights import CLIENT_NAME
-from cutwatch.runtime.settings import ConfigError
 from cutwatch.runtime.tokens import TOKEN_KEYS
 
 OWN = "ca"

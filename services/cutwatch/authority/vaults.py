@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import Protocol
 
-from cutwatch.runtime.addresses import KUBERNETES
+from cutwatch.common.addresses import KUBERNETES
 
 Files = dict[str, bytes]
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from cutwatch.cli.printing import stderr
-from cutwatch.runtime.settings import ConfigError
+from cutwatch.common.settings import ConfigError
 from cutwatch.store import backup
 from cutwatch.store.database import FILE, Database
 from cutwatch.store.errors import UnfitStoreError

@@ -11,7 +11,7 @@ from google.protobuf.json_format import MessageToDict
 
 from cutwatch.cli.printing import print_json, stderr, stdout
 from cutwatch.client import AsyncClient, CutwatchError
-from cutwatch.runtime.settings import read_file
+from cutwatch.common.settings import read_file
 from cutwatch.v1.gateway_pb2 import GetStatusResponse, Machine
 
 RETRY_PAUSE_S = 1

@@ -7,7 +7,8 @@ from itertools import count
 
 from cutwatch.cli.demo_view import CellView
 from cutwatch.cli.printing import print_decision, stderr
-from cutwatch.cli.supervisor import run_until_stopped, running_services
+from cutwatch.cli.stopping import run_until_stopped
+from cutwatch.cli.supervisor import running_services
 from cutwatch.client import AsyncClient, AsyncStream, Decision, Output
 from cutwatch.demo import CONFIG
 from cutwatch.page.api import Faults

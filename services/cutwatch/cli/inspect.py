@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from cutwatch.cli.printing import print_json, stdout
+from cutwatch.common.settings import ConfigError
 from cutwatch.recordings.datasets import find_entries
 from cutwatch.recordings.errors import RecordingError
 from cutwatch.recordings.recording import Recording
 from cutwatch.runtime.bundles import check_new, read_bundle
 from cutwatch.runtime.profile import Rule
-from cutwatch.runtime.settings import ConfigError
 from cutwatch.runtime.trained import as_yaml, profile_content
 from cutwatch.training.corpus import Reader, channels_of
 from cutwatch.training.inspection import Preview, channel_facts, preview, sensor_faults

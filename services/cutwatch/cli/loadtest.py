@@ -10,7 +10,8 @@ from pathlib import Path
 from cutwatch.cli import loadtest_view
 from cutwatch.cli.connecting import fitter_for, fitting_machines
 from cutwatch.cli.printing import print_json, stderr
-from cutwatch.cli.supervisor import INTERRUPTED, run_until_stopped, running_services
+from cutwatch.cli.stopping import INTERRUPTED, run_until_stopped
+from cutwatch.cli.supervisor import running_services
 from cutwatch.cli.up import Served
 from cutwatch.client import AsyncClient, AsyncStream, CutwatchError
 from cutwatch.loadtest.generator import Load, precise_loop, run_trial

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from cutwatch.cli import (
+    adapter_commands,
     client_commands,
     credential_commands,
     data_commands,
@@ -22,6 +23,7 @@ app = typer.Typer(
 )
 app.add_typer(serving_commands.app)
 app.add_typer(client_commands.app)
+app.add_typer(adapter_commands.app)
 app.add_typer(data_commands.app)
 app.add_typer(floor_commands.app)
 app.add_typer(credential_commands.app)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from cutwatch.runtime.addresses import HOST
+from cutwatch.common.addresses import HOST
 
 DEFAULT_PORT = 50051
 DEFAULT_GATEWAY = f"{HOST}:{DEFAULT_PORT}"

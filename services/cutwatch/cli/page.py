@@ -5,13 +5,13 @@ from pathlib import Path
 
 from cutwatch.cli.options import PAGE_PORT
 from cutwatch.cli.printing import stderr
-from cutwatch.cli.supervisor import run_until_stopped
+from cutwatch.cli.stopping import run_until_stopped
 from cutwatch.client.credentials import CredentialFolder
+from cutwatch.common.addresses import HOST, is_loopback, listen_address
+from cutwatch.common.settings import ConfigError
 from cutwatch.demo import CONFIG
 from cutwatch.page.gateway import Gateway
 from cutwatch.page.server import Door, serving_page
-from cutwatch.runtime.addresses import HOST, is_loopback, listen_address
-from cutwatch.runtime.settings import ConfigError
 
 
 def run(

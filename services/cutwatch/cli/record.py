@@ -7,12 +7,12 @@ from contextlib import aclosing, suppress
 from pathlib import Path
 
 from cutwatch.cli.printing import stderr
-from cutwatch.cli.supervisor import run_until_stopped
+from cutwatch.cli.stopping import run_until_stopped
 from cutwatch.client import AsyncClient
+from cutwatch.common.settings import validated
 from cutwatch.recordings.datasets import LABELS
 from cutwatch.runtime.bundles import check_free
 from cutwatch.runtime.profile import Signals
-from cutwatch.runtime.settings import validated
 from cutwatch.training.recorder import Recorder
 from cutwatch.v1.gateway_pb2 import SubscribeResponse
 

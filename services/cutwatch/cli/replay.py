@@ -11,7 +11,8 @@ from pathlib import Path
 from cutwatch.cli.connecting import fitter_for, fitting_machines
 from cutwatch.cli.options import Serving
 from cutwatch.cli.printing import event_text, print_decision, stderr, stdout
-from cutwatch.cli.supervisor import INTERRUPTED, run_until_stopped, running_services
+from cutwatch.cli.stopping import INTERRUPTED, run_until_stopped
+from cutwatch.cli.supervisor import running_services
 from cutwatch.client import AsyncClient, AsyncStream, CutwatchError, Decision, Status
 from cutwatch.recordings.column import BLOCK_SAMPLES
 from cutwatch.recordings.datasets import find_entries

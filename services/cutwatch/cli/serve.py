@@ -15,12 +15,12 @@ import uvloop
 
 from cutwatch.cli.options import DEFAULT_PORT, Serving, Storage
 from cutwatch.client.credentials import CredentialFolder
-from cutwatch.runtime.addresses import HOST, KUBERNETES, is_loopback, joined, listen_address, split
+from cutwatch.common.addresses import HOST, KUBERNETES, is_loopback, joined, listen_address, split
+from cutwatch.common.settings import ConfigError
 from cutwatch.runtime.catalog import GATEWAY, SERVICES
 from cutwatch.runtime.engines import Runtime
 from cutwatch.runtime.replica import Replica
 from cutwatch.runtime.server import Doors
-from cutwatch.runtime.settings import ConfigError
 
 # Above what a batch holds, so that the collector does not walk objects that are about to go.
 YOUNG_OBJECTS = 20_000

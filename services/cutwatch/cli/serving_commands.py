@@ -29,7 +29,7 @@ from cutwatch.cli.options import (
     TokenPort,
     TorchServePort,
 )
-from cutwatch.runtime.addresses import HOST
+from cutwatch.common.addresses import HOST
 
 app = Typer()
 

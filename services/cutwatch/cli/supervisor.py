@@ -3,11 +3,10 @@
 import asyncio
 import contextlib
 import os
-import signal
 import socket
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from cutwatch.cli.options import STORE_VARIABLE, Serving, Storage
 from cutwatch.cli.printing import stderr
 from cutwatch.client.errors import CutwatchError
-from cutwatch.runtime.addresses import HOST, joined
+from cutwatch.common.addresses import HOST, joined
 from cutwatch.runtime.catalog import GATEWAY, SERVICES, services_used_by
 from cutwatch.runtime.plant import read_plant
 
@@ -26,7 +25,6 @@ START_WAIT_S = 120
 STOP_WAIT_S = 12  # a gateway may wait twice for its store
 RESTART_PAUSE_S = 0.5
 POLL_S = 0.05
-INTERRUPTED = 130
 DEFAULTS = Serving()
 
 
@@ -155,29 +153,3 @@ async def _is_serving(address: str) -> bool:
         except grpc.aio.AioRpcError:
             return False
     return bool(answer.status == health_pb2.HealthCheckResponse.SERVING)
-
-
-def run_until_stopped(
-    work: Coroutine[Any, Any, None], loop: Callable[[], asyncio.AbstractEventLoop] | None = None
-) -> bool:
-    """Run `work`, and let it clean up after Ctrl-C or SIGTERM. False if it was stopped so."""
-
-    async def stoppable() -> bool:
-        task = asyncio.create_task(work)
-
-        def stop() -> None:
-            if not task.cancelling():  # a second Ctrl-C must not cut the clean-up short
-                task.cancel()
-
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, stop)
-        await asyncio.wait([task])
-        if not task.cancelled():
-            task.result()
-        return not task.cancelled()
-
-    try:
-        with asyncio.Runner(loop_factory=loop) as runner:
-            return runner.run(stoppable())
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None

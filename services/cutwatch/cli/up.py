@@ -8,13 +8,14 @@ from pathlib import Path
 
 from cutwatch.cli.options import Serving, Storage
 from cutwatch.cli.printing import stderr
-from cutwatch.cli.supervisor import run_until_stopped, running_services
+from cutwatch.cli.stopping import run_until_stopped
+from cutwatch.cli.supervisor import running_services
 from cutwatch.client.credentials import CredentialFolder
+from cutwatch.common.addresses import listen_address
+from cutwatch.common.settings import ConfigError
 from cutwatch.demo import CONFIG
-from cutwatch.runtime.addresses import listen_address
 from cutwatch.runtime.bundles import read_bundle
 from cutwatch.runtime.plant import read_plant
-from cutwatch.runtime.settings import ConfigError
 from cutwatch.runtime.trained import NAME, full_profile, temporary_config
 
 

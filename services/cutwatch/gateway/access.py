@@ -13,12 +13,12 @@ from cryptography import x509
 
 from cutwatch.client.credentials import CredentialFolder
 from cutwatch.client.errors import STORE_AWAY, CutwatchError, MisuseError
+from cutwatch.common.settings import read_file
 from cutwatch.gateway.errors import StreamError
 from cutwatch.runtime import tokens
 from cutwatch.runtime.plant import Plant
 from cutwatch.runtime.rights import CLIENT_KEY, EVERYTHING, OF_ROLE, ROLE_KEY, Rights, Use
 from cutwatch.runtime.server import Context, is_trusted, metadata_of
-from cutwatch.runtime.settings import read_file
 from cutwatch.store.errors import StoreError
 
 log = logging.getLogger(__name__)

@@ -12,11 +12,11 @@ from functools import partial
 import urllib3
 from google.protobuf.json_format import MessageToDict
 
+from cutwatch.common.settings import ConfigError
+from cutwatch.common.threads import in_thread
 from cutwatch.gateway.machines import Machine
 from cutwatch.gateway.site import Site
 from cutwatch.runtime.keeping import WEBHOOK_URL
-from cutwatch.runtime.settings import ConfigError
-from cutwatch.runtime.threads import in_thread
 from cutwatch.v1 import decision_pb2 as pb
 from cutwatch.v1.floor_pb2 import ACTION_KIND_ESCALATED
 

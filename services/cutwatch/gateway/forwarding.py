@@ -60,7 +60,8 @@ async def forward_subscription(
 async def forward_unary(
     channel: grpc.aio.Channel, method: str, request: Any, visitor: Visitor, wait_s: float = ANSWER_S
 ) -> Any:
-    async with _stub_on(channel, FloorServiceStub) as stub:
+    service = GatewayServiceStub if method == "SendChunk" else FloorServiceStub
+    async with _stub_on(channel, service) as stub:
         metadata = [(CLIENT_KEY, visitor.name)]
         return await getattr(stub, method)(request, metadata=metadata, timeout=wait_s)
 

@@ -8,6 +8,7 @@ from cutwatch.gateway.machines import Machine
 from cutwatch.gateway.opening import profile_channels
 from cutwatch.gateway.site import Site
 from cutwatch.runtime.loaded import LoadedProfile
+from cutwatch.v1.decision_pb2 import STATUS_CANNOT_JUDGE
 from cutwatch.v1.floor_pb2 import MachineState
 
 STALE_S, STALE_HOPS = 3, 2
@@ -31,12 +32,14 @@ def listed_names(site: Site) -> Iterator[str]:
 def brief_state(machine: Machine, profile: LoadedProfile) -> MachineState:
     heartbeat, logbook = machine.heartbeat, machine.logbook
     is_current = heartbeat.silent_s < STALE_S + STALE_HOPS * profile.layout.hop_s
+    latest = heartbeat.latest if machine.owner and is_current else None
     return MachineState(
         machine=machine.name,
         profile=profile.name,
         latest=heartbeat.latest,
         silent_s=heartbeat.silent_s if heartbeat.latest else 0,
-        stale=not (machine.owner and heartbeat.latest and is_current),
+        stale=latest is None,
+        status=latest.status if latest else STATUS_CANNOT_JUDGE,
         alarms=logbook.alarms.open.values(),
         arming=logbook.arming,
     )

@@ -1,5 +1,6 @@
 """What outlasts a stream: who owns each live machine, its logbook, and its subscribers."""
 
+import asyncio
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,7 @@ import grpc
 from cutwatch.gateway.errors import StreamError, too_many
 from cutwatch.gateway.heartbeat import Heartbeat
 from cutwatch.gateway.logbook import Logbook
+from cutwatch.gateway.posting import Post
 from cutwatch.gateway.subscriptions import Subscribers
 from cutwatch.gateway.visits import Visit
 from cutwatch.runtime import limits
@@ -29,6 +31,8 @@ class Machine:
         self.heartbeat = Heartbeat(self.logbook)
         self.subscribers = Subscribers(name)
         self.owner: Visit | None = None
+        self.post: Post | None = None
+        self.posting = asyncio.Lock()
         self._stream_id = ""
         self._opened_ns = 0
         self._fenced: deque[str] = deque(maxlen=REMEMBERED_STREAMS)

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from cutwatch.common.settings import ConfigError
 from cutwatch.gateway.source import PlantSource
 from cutwatch.runtime.catalog import Service, services_used_by
 from cutwatch.runtime.loaded import LoadedProfile
 from cutwatch.runtime.replicas import Replicas
-from cutwatch.runtime.settings import ConfigError
 
 log = logging.getLogger(__name__)
 

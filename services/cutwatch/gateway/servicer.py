@@ -1,17 +1,21 @@
 """The public gRPC methods."""
 
 import asyncio
+import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager
+from typing import Any
 
 import grpc
 
 from cutwatch.gateway.access import Doorman, Visitor, denial
 from cutwatch.gateway.errors import StreamError, check_name, suspension
 from cutwatch.gateway.flight_recorder import signals_json
-from cutwatch.gateway.forwarding import forward_monitor, forward_subscription
+from cutwatch.gateway.forwarding import forward_monitor, forward_subscription, forward_unary
+from cutwatch.gateway.machines import Machine
 from cutwatch.gateway.observer import Observer
-from cutwatch.gateway.pipeline import Pipeline
+from cutwatch.gateway.pipeline import Pipeline, Send
+from cutwatch.gateway.posting import Post
 from cutwatch.gateway.site import Site
 from cutwatch.gateway.status import machines_for, status_of
 from cutwatch.gateway.visits import Visit
@@ -42,13 +46,61 @@ class GatewayServicer:
                 if owner := self._admit(visit):
                     work = forward_monitor(owner, request, context, visit.suspended)
                 else:
-                    work = self._monitor(visit, request.open, context)
+                    traceparent = metadata_of(context).get("traceparent", "")
+                    work = self._monitor(
+                        visit, request.open, _chunks(context), context.write, traceparent
+                    )
                 await self._site.visits.run(visit, work)
 
-    async def _monitor(self, visit: Visit, opening: pb.Open, context: Context) -> None:
+    async def SendChunk(self, request: pb.SendChunkRequest, context: Context) -> Any:
+        async with self._visitor(context) as visitor:
+            site, name = self._site, request.machine
+            check_name("machine's name", name)
+            visitor.check(site.plant, "write", name)
+            site.profile_of(name)
+            if not visitor.is_passed_on and (owner := site.other_owner_of(name)):
+                return await forward_unary(site.peers.dial(owner), "SendChunk", request, visitor)
+            await self.started.wait()
+            machine = site.machines.get(name)
+            async with machine.posting:
+                return await (await self._post_for(machine, request, visitor)).send(request)
+
+    async def _post_for(
+        self, machine: Machine, request: pb.SendChunkRequest, visitor: Visitor
+    ) -> Post:
+        post = machine.post
+        if machine.owner and not (
+            post and post.visit is machine.owner and post.visit.visitor.name == visitor.name
+        ):
+            text = f"Another client is sending for {machine.name}."
+            raise StreamError(text, grpc.StatusCode.ABORTED)
+        if post and post.takes(request):
+            return post
+        if post:
+            await post.close()
+        machine.post = post = Post(Visit(visitor, "write", machine.name))
+        opening = pb.Open(
+            machine=machine.name, stream_id=uuid.uuid4().hex[:16], mode=pb.STREAM_MODE_LIVE
+        )
+
+        async def hold() -> None:
+            with self._site.machines.admitted():
+                work = self._monitor(post.visit, opening, post.chunks(), post.hear)
+                await self._site.visits.run(post.visit, work)
+
+        post.start(hold())
+        return post
+
+    async def _monitor(
+        self,
+        visit: Visit,
+        opening: pb.Open,
+        chunks: AsyncIterator[Chunk],
+        write: Send,
+        traceparent: str = "",
+    ) -> None:
         site, profile, live = self._site, self._site.profile_of(visit.machine), visit.use == "write"
         machine = site.machines.get(visit.machine) if live else None
-        traceparent = metadata_of(context).get("traceparent", "")
         observer = self._observer_for(profile.name, live, traceparent)
         pipeline = Pipeline(opening, profile, site.backends, observer, machine)
         if machine:
@@ -57,12 +109,12 @@ class GatewayServicer:
         async def send(response: pb.MonitorResponse) -> None:
             if machine:
                 machine.subscribers.publish(response.outputs)
-            await context.write(response)
+            await write(response)
 
         site.pipelines[visit], has_ended = pipeline, False
         try:
-            await context.write(pb.MonitorResponse(opened=pipeline.opened))
-            await pipeline.run(_chunks(context), send, visit.suspended)
+            await write(pb.MonitorResponse(opened=pipeline.opened))
+            await pipeline.run(chunks, send, visit.suspended)
             has_ended = True
         finally:
             del site.pipelines[visit]

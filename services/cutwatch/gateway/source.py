@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from cutwatch.common.settings import read_yaml
 from cutwatch.runtime.bundles import BUNDLE_FILES, Bundle, read_bundle
 from cutwatch.runtime.plant import Plant, PlantFile, read_plant
-from cutwatch.runtime.settings import read_yaml
 
 Marks = dict[Path, tuple[int, ...] | None]
 

@@ -13,11 +13,11 @@ from aiohttp.typedefs import Handler
 
 from cutwatch.client.channels import is_break
 from cutwatch.client.credentials import CHAIN, KEY, CredentialFolder
+from cutwatch.common.addresses import HOST, joined
+from cutwatch.common.settings import ConfigError
 from cutwatch.page.api import Api, Faults
 from cutwatch.page.gateway import Gateway
 from cutwatch.page.sessions import Sessions
-from cutwatch.runtime.addresses import HOST, joined
-from cutwatch.runtime.settings import ConfigError
 
 STATIC = Path(__file__).with_name("static")
 MAX_REQUEST_BYTES = 2**16

@@ -15,10 +15,10 @@ from urllib.parse import quote, unquote
 import argon2
 from aiohttp import web
 
+from cutwatch.common.settings import ConfigError, read_yaml
 from cutwatch.runtime import tokens
 from cutwatch.runtime.plant import PlantFile
 from cutwatch.runtime.rights import Role, User
-from cutwatch.runtime.settings import ConfigError, read_yaml
 
 COOKIE = "cutwatch-session"
 # A viewer may be a screen on the wall. Anyone else signs in for a shift.

@@ -13,8 +13,8 @@ import safetensors.numpy
 from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from cutwatch.client.packing import Samples
+from cutwatch.common.settings import ConfigError, Settings, validated
 from cutwatch.runtime.profile import Signals
-from cutwatch.runtime.settings import ConfigError, Settings, validated
 from cutwatch.runtime.windows import Windowing
 
 FORMAT_VERSION = 1

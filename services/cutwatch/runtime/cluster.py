@@ -11,8 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from cutwatch.runtime.addresses import KUBERNETES, joined
-from cutwatch.runtime.settings import ConfigError
+from cutwatch.common.addresses import KUBERNETES, joined
+from cutwatch.common.settings import ConfigError
 
 try:
     from kubernetes import client, config, watch

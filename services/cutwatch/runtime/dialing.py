@@ -8,8 +8,8 @@ import grpc
 from google.protobuf.message_factory import GetMessageClass
 
 from cutwatch.client.credentials import CredentialFolder
+from cutwatch.common.addresses import identity_of
 from cutwatch.runtime import limits
-from cutwatch.runtime.addresses import identity_of
 
 CHANNEL_OPTIONS = [
     ("grpc.enable_http_proxy", 0),

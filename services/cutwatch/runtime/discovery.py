@@ -5,7 +5,7 @@ import socket
 from collections.abc import AsyncIterator, Callable, Sequence
 from ipaddress import ip_address
 
-from cutwatch.runtime.addresses import KUBERNETES, joined, split
+from cutwatch.common.addresses import KUBERNETES, joined, split
 
 DNS_EVERY_S = 2
 

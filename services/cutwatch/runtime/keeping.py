@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat
 
-from cutwatch.runtime.settings import Settings
+from cutwatch.common.settings import Settings
 
 MB = 2**20
 Kind = Literal["anomaly", "wear", "quality", "cannot_judge"]

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwatch.client.packing import SAMPLE_BYTES, samples_per_hop
+from cutwatch.client.hops import HopGrid
+from cutwatch.client.packing import SAMPLE_BYTES
 from cutwatch.runtime.profile import Channel
 
 
@@ -15,20 +16,13 @@ def same_rate(a_hz: float, b_hz: float) -> bool:
     return math.isclose(a_hz, b_hz, rel_tol=1e-6)
 
 
-class RateGroup:
-    """The channels that share a rate. A hop holds the samples taken within its time."""
+class RateGroup(HopGrid):
+    """The channels that share a rate."""
 
     def __init__(self, index: int, channels: Sequence[Channel], hop_ms: int) -> None:
+        super().__init__(channels[0].rate_hz, hop_ms)
         self.index = index
         self.channels = list(channels)
-        self.rate_hz = channels[0].rate_hz
-        per_hop = samples_per_hop(self.rate_hz, hop_ms)
-        self._samples, self._hops = per_hop.as_integer_ratio()
-        self.samples_per_hop = float(per_hop)
-
-    def edge(self, hop: int) -> int:
-        """The first sample taken at or after the start of a hop."""
-        return -(-hop * self._samples // self._hops)
 
     def start(self, hop: int) -> int:
         """A hop's first sample or, where it has none of its own, the one that still holds."""
@@ -44,10 +38,6 @@ class RateGroup:
         edges = -(-np.arange(hops.start, hops.stop + 1) * self._samples // self._hops)
         starts: NDArray[np.int64] = np.minimum(edges[:-1], edges[1:] - 1) - self.start(hops.start)
         return starts
-
-    def hop_of(self, sample: int) -> int:
-        """The hop that holds a sample. It is also the number of hops whole before that sample."""
-        return sample * self._hops // self._samples
 
     def hops_of(self, samples: NDArray[np.int64]) -> NDArray[np.int64]:
         return samples * self._hops // self._samples

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from cutwatch.common.settings import ConfigError
 from cutwatch.runtime import limits
 from cutwatch.runtime.bundles import (
     AnomalyManifest,
@@ -18,7 +19,6 @@ from cutwatch.runtime.bundles import (
 )
 from cutwatch.runtime.layout import Layout, same_rate
 from cutwatch.runtime.profile import Channel, Profile, rule_channel
-from cutwatch.runtime.settings import ConfigError
 
 
 @dataclass(frozen=True, eq=False)

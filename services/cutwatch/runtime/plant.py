@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
+from cutwatch.common.settings import ConfigError, Settings, parse_yaml, read_file
 from cutwatch.demo import CONFIG as DEMO_CONFIG
 from cutwatch.runtime.bundles import (
     Bundle,
@@ -19,7 +20,6 @@ from cutwatch.runtime.keeping import Keeping, Webhook
 from cutwatch.runtime.loaded import LoadedProfile, check_fit, load_profile
 from cutwatch.runtime.profile import BundlePaths, Label, Profile
 from cutwatch.runtime.rights import ClientName, Rights, User
-from cutwatch.runtime.settings import ConfigError, Settings, parse_yaml, read_file
 
 BundleReader = Callable[[Path], Bundle[Any]]
 

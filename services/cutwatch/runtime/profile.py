@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
+from cutwatch.common.settings import Settings
 from cutwatch.runtime import limits
-from cutwatch.runtime.settings import Settings
 
 Label = Annotated[str, Field(min_length=1, max_length=limits.MAX_LABEL_CHARS)]
 WearLimit = Annotated[float, Field(gt=0, le=5)]

@@ -5,12 +5,12 @@ import hashlib
 import logging
 from collections.abc import Collection, Mapping, Sequence
 
+from cutwatch.common.settings import ConfigError
 from cutwatch.runtime.calls import Call
 from cutwatch.runtime.catalog import Service
 from cutwatch.runtime.dialing import Dial
 from cutwatch.runtime.link import Link
 from cutwatch.runtime.redialing import Connection, Redialer
-from cutwatch.runtime.settings import ConfigError
 from cutwatch.runtime.supplies import Supply
 from cutwatch.v1 import decision_pb2 as pb
 

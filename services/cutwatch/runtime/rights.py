@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from cutwatch.common.settings import Settings
 from cutwatch.runtime.profile import Label
-from cutwatch.runtime.settings import Settings
 
 # With no dot, so that no client's name can pass for a host's or a service's.
 CLIENT_NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$"

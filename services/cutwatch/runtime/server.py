@@ -14,10 +14,10 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from cutwatch.client.credentials import CredentialFolder
-from cutwatch.runtime.addresses import HOST, identity_of, joined
+from cutwatch.common.addresses import HOST, identity_of, joined
+from cutwatch.common.settings import ConfigError
 from cutwatch.runtime.catalog import GATEWAY
 from cutwatch.runtime.presence import ATTEND, Presence
-from cutwatch.runtime.settings import ConfigError
 
 log = logging.getLogger(__name__)
 

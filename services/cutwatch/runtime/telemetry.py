@@ -21,9 +21,9 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExport
 from opentelemetry.sdk.trace.sampling import ParentBasedTraceIdRatio, Sampler
 from prometheus_client import start_http_server
 
-from cutwatch.runtime.addresses import joined
+from cutwatch.common.addresses import joined
+from cutwatch.common.settings import ConfigError
 from cutwatch.runtime.catalog import GATEWAY
-from cutwatch.runtime.settings import ConfigError
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from cutwatch.runtime.settings import ConfigError
+from cutwatch.common.settings import ConfigError
 from cutwatch.store.errors import StoreError, UnfitEntryError, UnfitStoreError
 from cutwatch.store.tables import REVISIONS, SCHEMA
 

@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from cutwatch.common.threads import in_thread
 from cutwatch.runtime.keeping import MB, Keeping
-from cutwatch.runtime.threads import in_thread
 from cutwatch.store import database, reading, retention, writing
 from cutwatch.store.errors import StoreError, UnfitEntryError, UnfitStoreError
 from cutwatch.store.outbox import REPORT, SIGNAL, VITAL, Outbox, Parcel

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from cutwatch.common.settings import read_yaml, validated
 from cutwatch.recordings.datasets import LABELS, Entry, find_entries, find_profile
 from cutwatch.recordings.errors import RecordingError
 from cutwatch.recordings.recording import Recording
 from cutwatch.runtime import limits
 from cutwatch.runtime.profile import Channel, Profile, Signals, rule_channel
-from cutwatch.runtime.settings import read_yaml, validated
 from cutwatch.runtime.windows import Windowing
 from cutwatch.training.job import Job, TrainingError, some_of, steps
 from cutwatch.training.noise import Noise, learned, measure_noise

@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
+from cutwatch.common.settings import ConfigError, Settings, validated
 from cutwatch.runtime.bundles import Bundle
-from cutwatch.runtime.settings import ConfigError, Settings, validated
 from cutwatch.training.tallies import Tally
 
 FILE = "training.json"

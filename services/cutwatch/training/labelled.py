@@ -12,10 +12,10 @@ from cutwatch.client.sheets import (
     time_text,
     where_and_when,
 )
+from cutwatch.common.settings import ConfigError, validated
 from cutwatch.recordings.datasets import BAD, GOOD, LABEL, LABELS
 from cutwatch.recordings.formats.hdf5 import Writer
 from cutwatch.runtime.profile import Signals
-from cutwatch.runtime.settings import ConfigError, validated
 from cutwatch.training.recorder import as_sent, write_profile
 from cutwatch.v1 import floor_pb2 as pb
 

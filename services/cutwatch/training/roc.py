@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutwatch.runtime.settings import Settings
+from cutwatch.common.settings import Settings
 from cutwatch.training.scan import Indexes
 
 FALSE_RATES = np.linspace(0, 1, 101)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import JsonValue
 
-from cutwatch.runtime.settings import Settings
+from cutwatch.common.settings import Settings
 from cutwatch.training.cases import UNJUDGED, Cases
 from cutwatch.training.roc import Roc, roc_of
 from cutwatch.training.scan import Indexes

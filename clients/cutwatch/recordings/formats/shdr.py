@@ -1,8 +1,7 @@
 """Logs of an MTConnect adapter: lines of `time|name|value|name|value`, sent on change."""
 
 import math
-from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from cutwatch.recordings.clock import Irregular, check_made
 from cutwatch.recordings.column import Column
 from cutwatch.recordings.delimited import is_number
 from cutwatch.recordings.errors import FormatError
+from cutwatch.recordings.formats.shdr_lines import UNAVAILABLE, items_in, time_of
 from cutwatch.recordings.headings import check_width
 from cutwatch.recordings.recording import Recording, Signal
 
@@ -19,7 +19,6 @@ HELD_RATE_HZ = 10
 SILENCE_S = 600
 # A time series is stamped when it is sent, which wavers by less than this.
 MAX_JITTER_S = 0.5
-CONDITION_LEVELS = ("normal", "warning", "fault", "unavailable")
 BUFFERED_CHANGES = 2**14
 
 
@@ -34,7 +33,7 @@ class _Held:
     def take(self, time_s: float, text: str) -> None:
         number = is_number(text) and "," not in text
         self.numbers += number
-        self.words += not number and text != "UNAVAILABLE"
+        self.words += not number and text != UNAVAILABLE
         self.latest = float(text) if number else math.nan
         self.set(time_s, self.latest)
 
@@ -65,9 +64,8 @@ class _Log:
     def take(self, line: str) -> None:
         """Raises ValueError for a broken line."""
         stamp, *fields = line.split("|")
-        items = list(_items(fields))
-        time = datetime.fromisoformat(stamp.partition("@")[0])
-        self._advance(time if time.tzinfo else time.replace(tzinfo=UTC))
+        items = list(items_in(fields))
+        self._advance(time_of(stamp))
         for name, values in items:
             if len(values) == 1:
                 (self.held.get(name) or self.held.setdefault(name, _Held())).take(
@@ -100,30 +98,6 @@ class _Log:
             check_made(missing)
             signal.values.pad_to(start)
         signal.values.append(values)
-
-
-def _items(fields: list[str]) -> Iterator[tuple[str, list[str]]]:
-    """Each name with its fields: one value, `count|rate|values`, or the five of a condition."""
-    name, *rest = fields or [""]
-    if len(rest) == 3 and rest[0].isdecimal() and (not rest[1] or is_number(rest[1])):
-        if len(rest[2].split()) != int(rest[0]):
-            raise ValueError("a time series has not the count that it states")
-        yield name, rest
-    elif len(rest) == 2 or _is_condition(rest):  # the first is a message, with its code
-        yield name, rest
-    elif name and len(rest) % 2:
-        yield from ((key, [value]) for key, value in zip(fields[::2], fields[1::2], strict=True))
-    else:
-        raise ValueError("a name has no value")
-
-
-def _is_condition(fields: list[str]) -> bool:
-    """Level, code, severity, qualifier and text, which three pairs of name and value are not."""
-    return (
-        len(fields) == 5
-        and fields[0].casefold() in CONDITION_LEVELS
-        and fields[3].casefold() in ("", "high", "low")
-    )
 
 
 def read(path: Path) -> Recording:

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from zipfile import ZipFile
 
+from cutwatch.common.settings import ConfigError
 from cutwatch.runtime.bundles import Bundle, Manifest, NetworkManifest, check_free
-from cutwatch.runtime.settings import ConfigError
 
 HERE = Path(__file__).parent
 HANDLER = "cutwatch_handler.py"

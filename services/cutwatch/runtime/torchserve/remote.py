@@ -7,11 +7,11 @@ import grpc
 import numpy as np
 
 from cutwatch.client.packing import Samples, pack, unpack
-from cutwatch.runtime.addresses import HOST
+from cutwatch.common.addresses import HOST
+from cutwatch.common.settings import ConfigError
 from cutwatch.runtime.bundles import Bundle, NetworkManifest
 from cutwatch.runtime.dialing import CHANNEL_OPTIONS
 from cutwatch.runtime.engines import Runtime, RuntimeDownError
-from cutwatch.runtime.settings import ConfigError
 from cutwatch.runtime.torchserve.archive import model_name
 from cutwatch.runtime.torchserve.store import Store
 from cutwatch.v1.torchserve_pb2 import TorchServeRequest, TorchServeResponse

@@ -6,7 +6,7 @@ from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
-from cutwatch.runtime.addresses import HOST
+from cutwatch.common.addresses import HOST
 from cutwatch.runtime.bundles import Bundle, Manifest
 from cutwatch.runtime.engines import RuntimeDownError
 from cutwatch.runtime.torchserve.archive import archive_bundle, model_name

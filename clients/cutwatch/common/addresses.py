@@ -21,7 +21,7 @@ def split(address: str) -> tuple[str, int]:
 
 def listen_address(listen: str | None, tls: object) -> tuple[str, int] | None:
     """From the options `--listen` and `--tls`."""
-    from cutwatch.runtime.settings import ConfigError  # `--help` needs no pydantic
+    from cutwatch.common.settings import ConfigError  # `--help` needs no pydantic
 
     if bool(listen) != bool(tls):
         raise ConfigError("Give --listen and --tls together: signals leave the host only in TLS.")
@@ -36,6 +36,10 @@ def is_loopback(host: str) -> bool:
         return ip_address(host).is_loopback
     except ValueError:
         return False
+
+
+def is_local(host: str) -> bool:
+    return host == "localhost" or is_loopback(host)
 
 
 def identity_of(service: str) -> str:

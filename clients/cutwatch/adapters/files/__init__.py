@@ -1,0 +1,1 @@
+"""Files and standard streams: a `source` that grows, and JSON `lines`."""

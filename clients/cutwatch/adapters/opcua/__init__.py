@@ -1,0 +1,1 @@
+"""OPC UA: a `client` of PLCs, and a `server` for SCADA."""

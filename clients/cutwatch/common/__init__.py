@@ -1,0 +1,1 @@
+"""What adapters and services share: checked settings, addresses, and threads."""
