@@ -15,14 +15,19 @@ BUNDLES := services/cutwatch/demo/bundles
 
 .PHONY: demo test test-install install lint stubs check-stubs demo-bundles papers
 .PHONY: images push test-cluster schema
-.PHONY: bench bench-tune bench-wide bench-links bench-floor bench-memory bench-models
+.PHONY: bench bench-tune bench-wide bench-links bench-floor bench-adapters bench-memory bench-models
 
 demo: $(VENV)/.installed
 	$(BIN)/cutwatch demo $(ARGS)
 
 # Two trainings that each spin two threads on two cores take several times as long.
-test: $(VENV)/.installed-dev
+test: $(VENV)/.installed-dev tests/peers/node_modules
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile $(ARGS)
+
+# Other people's protocol stacks. Without Node.js, the tests that need them skip.
+tests/peers/node_modules: tests/peers/package-lock.json
+	if command -v npm > /dev/null; then \
+		cd tests/peers && npm ci --silent --ignore-scripts --omit=optional; fi
 
 install: $(VENV)/.installed-dev
 
@@ -104,6 +109,9 @@ bench-links: $(VENV)/.installed-dev
 
 bench-floor: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.floor
+
+bench-adapters: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.adapters
 
 bench-memory: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.memory

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
+from cutwatch.adapters.config import AdapterFile
 from cutwatch.common.settings import Settings
 from cutwatch.runtime.catalog import GATEWAY, SERVICES
 from cutwatch.runtime.plant import PlantFile
@@ -49,6 +50,41 @@ Service = section(
         behavior=Object,
     ),
 )
+AdapterName = Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9-]{0,12}[a-z0-9])?$")]
+AdapterConfig = create_model(
+    "AdapterConfig",
+    __base__=Settings,
+    **{
+        n: (f.annotation, f)
+        for n, f in AdapterFile.model_fields.items()
+        if n not in ("gateway", "tls", "connections")
+    },
+    # The adapter checks these itself, since it takes short forms that a schema would not.
+    connections=(Annotated[dict[str, Object], Field(min_length=1)], ...),
+)
+Adapter = create_model(
+    "Adapter",
+    __base__=section(
+        "AdapterPod",
+        secret=str,
+        volume=Object,
+        serviceType=ServiceType,
+        clientsFrom=Objects,
+        **{
+            n: Service.model_fields[n].annotation
+            for n in (
+                "image",
+                "resources",
+                "nodeSelector",
+                "tolerations",
+                "affinity",
+                "podAnnotations",
+                "podLabels",
+            )
+        },
+    ),
+    config=(AdapterConfig, ...),
+)
 Switch = section("Switch", enabled=bool, labels=Labels)
 Values = section(
     "Values",
@@ -84,6 +120,7 @@ Values = section(
             "PageService", type=ServiceType, port=Port, nodePort=Port | None, annotations=Labels
         ),
     ),
+    adapters=dict[AdapterName, Adapter],
     tls=section(
         "Tls",
         source=Literal["chart", "certManager", "existing"],
@@ -149,5 +186,6 @@ class Plain(GenerateJsonSchema):
 
 
 schema = Values.model_json_schema(schema_generator=Plain)
-schema["properties"]["clients"]["additionalProperties"] = False  # only names that fit the pattern
+for named in ("clients", "adapters"):
+    schema["properties"][named]["additionalProperties"] = False  # only names that fit the pattern
 print(json.dumps({"$schema": "http://json-schema.org/draft-07/schema#", **schema}, indent=1))

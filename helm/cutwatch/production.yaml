@@ -20,6 +20,28 @@ users:
   shift-lead: {role: engineer, password_hash: "$argon2id$v=19$m=65536,t=3,p=4$replace$replace"}
 webhook: {url: "https://paging.plant.example/cutwatch"}
 
+adapters:
+  cell-c:
+    config:
+      connections:
+        broker:
+          protocol: mqtt
+          address: broker.plant.example:8883
+          user: cutwatch
+          password_file: /secret/password
+          machines:
+            mill-c1:
+              blocks: [{channels: [x, "y", z], at: plant/mill-c1/vibration}]
+              outputs: cutwatch/mill-c1
+        plc:
+          protocol: modbus-server
+          listen: 0.0.0.0:5020
+          machines:
+            mill-c1: {outputs: 0, commands: {acknowledge: 100}}
+    secret: cell-c-broker
+    serviceType: LoadBalancer
+    clientsFrom: [{ipBlock: {cidr: 10.20.3.0/24}}]
+
 store:
   postgres: {existingSecret: cutwatch-database}
   backup:

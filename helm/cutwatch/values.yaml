@@ -50,6 +50,16 @@ page:
     nodePort: null
     annotations: {}
 
+# Each is one pod, with credentials for the machines that its config names.
+adapters: {}
+#  cell-a:
+#    config: {connections: ...}  # as in docs/adapters.md, without `gateway` and `tls`
+#    secret: ""       # a Secret with keys and passwords, at /secret
+#    volume: {}       # any volume source, at /data
+#    serviceType: ClusterIP  # for its servers that listen beyond loopback
+#    clientsFrom: []  # NetworkPolicy peers that may reach those
+#    It also takes image, resources, nodeSelector, tolerations, affinity, podAnnotations and podLabels.
+
 tls:
   # chart: a Job makes an authority and certificates, and a CronJob renews them.
   # certManager: a Certificate for each holder. existing: Secrets that you keep.

@@ -97,7 +97,7 @@ def test_json_and_packed_blocks_and_results_through_a_broker_that_restarts(broke
                 lambda: "NO_SIGNAL" in codes_in(adapter.results("decision", "sim-lathe-packed")[-1])
             )
             broker.start()
-            adapter.wait_for_ok("sim-lathe-packed")
+            wait_for(lambda: adapter.results("decision", "sim-lathe-packed")[-1]["ableToMonitor"])
             wait_for(lambda: "the tool in use is unknown" in str(heard("decision")[-1]["reasons"]))
             broker.publish("in/tool", "T12")
             wait_for(lambda: heard("decision")[-1]["status"] == "STATUS_OK")

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from cutwatch.adapters.mtconnect.device import Buffer, Observation
+from cutwatch.adapters.mtconnect.device_agent import Buffer, Observation
 from tests.support.adapters import (
     LATHE,
     Adapter,
@@ -102,6 +102,7 @@ class AgentPort:
         finally:
             self._loop.call_soon_threadsafe(task.cancel)
             thread.join()
+            self._loop.run_until_complete(asyncio.sleep(0.05))  # for its streams to end
             self._loop.close()
 
     def send(self, lines):
@@ -116,13 +117,16 @@ class AgentPort:
         return {
             "protocol": "mtconnect",
             "url": f"http://127.0.0.1:{self.port}/simulated",
-            "poll_ms": 20,
         }
 
 
 def last_values(lines, items):
     pairs = dict(f[1:] for line in lines if len(f := line.decode().strip().split("|")) == 3)
-    return {name: pairs[item] for part in items.values() for name, item in part.items()}
+    return {
+        name: pairs.get(item, "UNAVAILABLE")
+        for part in items.values()
+        for name, item in part.items()
+    }
 
 
 @pytest.mark.parametrize(
@@ -158,7 +162,7 @@ def test_a_real_log_from_end_to_end_with_a_restart(real_data, up, tmp_path, log,
                     wait_for(lambda: has_arrived(last_values(lines[: ends[part]], items)))  # noqa: B023
             wait_for(
                 lambda: (
-                    "GAP" in codes_in(last := adapter.decisions()[-1])
+                    "NOT_FINITE" in codes_in(last := adapter.decisions()[-1])
                     and not last["context"]["tool"]
                 )
             )
@@ -185,6 +189,7 @@ def test_time_series_in_and_conditions_out(up, client, tmp_path):
     with Adapter(
         tmp_path, up.gateway, {"daq": machine.settings() | {"machines": series}, "out": results}
     ) as adapter:
+        wait_for(lambda: is_listening(port))
         with machine.serving(), socket.create_connection(("127.0.0.1", port), 60) as connection:
             agent = connection.makefile()
             assert "|cutwatch_condition|UNAVAILABLE||||" in until("_condition")

@@ -1,12 +1,14 @@
 """Counters, clocks, and the join of several sources."""
 
 import asyncio
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from cutwatch.adapters.mtconnect.items import Items
 from cutwatch.adapters.polling import poll_blocks
 from cutwatch.adapters.troubles import WiringError
 from cutwatch.v1 import decision_pb2 as pb
@@ -113,6 +115,23 @@ def test_two_devices_whose_clocks_drift_apart_stay_abreast(bench, drift):
     x, y = bench.samples(1000).T
     assert len(runs_of(x)) == 1 and 1 < len(runs_of(y)) < 6 and np.isnan(y).mean() < 0.005
     assert np.nanmax(abs(y * (1 + drift) - x)) < 400
+
+
+def test_time_series_of_one_device_line_up_however_they_arrive(bench):
+    bench.wire(
+        {"series": {"x": "x", "y": "y"}},
+        {"x": 1000, "y": 1000},
+        {"protocol": "shdr", "address": "a:1"},
+    )
+    items = Items([bench.port])
+    for block in range(40):
+        stamp = datetime.fromtimestamp(block / 10 + 3600 * (block < 20), UTC).isoformat()
+        for name, pause_s in zip("xy", (0.03, 0.07), strict=True):
+            bench.wait(pause_s)
+            items.take(name, stamp, " ".join(map(str, ramp(block)[:, 0])), "1000")
+    x, y = bench.samples(1000).T
+    np.testing.assert_array_equal(x, y)
+    assert runs_of(x) == [(0, 1999), (2000, 3999)]
 
 
 def test_a_silent_source_does_not_hold_up_another(bench):

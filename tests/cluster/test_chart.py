@@ -12,6 +12,7 @@ from importlib.metadata import version
 import pytest
 import yaml
 
+from cutwatch.adapters.config import read_config
 from cutwatch.client import Client, RefusedError
 from tests.conftest import BUNDLES
 from tests.support.deployment import Deployment
@@ -99,6 +100,19 @@ def test_every_pod_has_a_network_policy_and_a_model_admits_only_gateways():
     ((peer,),) = (rule["from"] for rule in model["ingress"])
     assert peer == {"podSelector": policies["cutwatch-gateway"]["spec"]["podSelector"]}
     assert "egress" not in model and "Egress" in model["policyTypes"]
+
+
+def test_an_adapter_gets_only_its_own_machines_and_a_config_that_it_takes(tmp_path):
+    items = render(PRODUCTION)
+    files = {name: item["data"] for name, item in of_kind(items, "ConfigMap").items()}
+    clients = yaml.safe_load(files["cutwatch"]["cutwatch.yaml"])["clients"]
+    assert clients["adapter-cell-c"] == {"write": ["mill-c1"]}
+    (path := tmp_path / "adapter.yaml").write_text(files["cutwatch-adapter-cell-c"]["adapter.yaml"])
+    assert read_config(path).connections["broker"].machines["mill-c1"].blocks[0].channels == [
+        *"xyz"
+    ]
+    unguarded = {"cell-c": PRODUCTION["adapters"]["cell-c"] | {"clientsFrom": []}}
+    assert "clientsFrom" in render(PRODUCTION | {"adapters": unguarded}, check=False).stderr
 
 
 def test_real_machines_get_a_volume_that_outlasts_the_release():

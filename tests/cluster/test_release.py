@@ -309,3 +309,26 @@ def test_torchserve_gives_the_same_verdicts(release, workstation, tmp_path):
         "exec", "deploy/cutwatch-cnn-quality", "--", "python", "-c", ask
     )
     assert f"quality-{ours[0]['quality']['bundleVersion']}" in models.stdout
+
+
+def test_an_adapter_from_the_chart_judges_a_file_and_tells_a_plc(release, workstation):
+    name, adapter = "watched-adapted", "deployment/cutwatch-adapter-cell"
+    blocks = {"blocks": [{"channels": list(CHANNELS)}]}
+    connections = {
+        "daq": {"protocol": "file", "path": "/data/daq.csv", "machines": {name: blocks}},
+        "plc": {"protocol": "modbus-server", "listen": "0.0.0.0:5020"},
+    }
+    connections["plc"]["machines"] = {name: {"outputs": 0}}
+    cell = {"config": {"connections": connections, "stale_after_s": 20}, "volume": {"emptyDir": {}}}
+    release.values["adapters"] = {"cell": cell | {"clientsFrom": [{"podSelector": {}}]}}
+    release.deploy(wait=False)
+    release.refresh_volumes()
+    release.namespace.kubectl("rollout", "status", adapter, "--timeout=180s")
+    device = "cutwatch device /config/adapter.yaml > /dev/null 2>&1 &"
+    release.namespace.kubectl("exec", adapter, "--", "sh", "-c", device)
+    read = (
+        "from pymodbus.client import ModbusTcpClient as Plc;"
+        "print(Plc('cutwatch-adapter-cell', port=5020).read_holding_registers(2).registers)"
+    )
+    # Display-only, which the PLC is told only while there are current decisions.
+    wait_for(lambda: "[317]" in workstation.pod.run("python", "-c", read, check=False).stdout, 180)

@@ -5,6 +5,7 @@ const { OPCUACertificateManager } = require("node-opcua-certificate-manager");
 const pki = (rootFolder, automaticallyAcceptUnknownCertificate) =>
   new OPCUACertificateManager({ rootFolder, automaticallyAcceptUnknownCertificate, disableFileWatchers: true });
 const values = {};
+const reads = {};
 const written = new Set();
 let server, space, client, session;
 
@@ -42,6 +43,8 @@ serve({
       const arrayType = Array.isArray(value) ? 1 : 0;
       values[name] = { variable, set: (next) => variable.setValueFromSource({ dataType, arrayType, value: next }) };
       values[name].set(value);
+      const read = variable.readAttribute.bind(variable);
+      variable.readAttribute = (...given) => ((reads[name] = (reads[name] ?? 0) + 1), read(...given));
       const write = variable.writeValue.bind(variable);
       variable.writeValue = (...given) => (written.add(name), write(...given));
     }
@@ -55,6 +58,7 @@ serve({
     values[counterName].set(counter);
   },
   get: (names) => Object.fromEntries(names.map((name) => [name, values[name].variable.readValue().value.value])),
+  reads: (name) => reads[name] ?? 0,
   written: () => [...written],
 
   async prepare(folder, securityMode) {

@@ -123,6 +123,7 @@ def received(gateway, machine, hops):
                 if blocks := (await anext(responses)).samples.blocks:
                     found.append([unpack(block.samples, block.channel_count) for block in blocks])
             await responses.aclose()
+        await asyncio.sleep(0.01)  # for gRPC to finish with this loop
         return [np.concatenate(rate) for rate in zip(*found, strict=True)]
 
     return asyncio.run(follow())

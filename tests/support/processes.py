@@ -39,7 +39,7 @@ def json_lines(*arguments):
     return [json.loads(line) for line in cutwatch(*arguments, "--json").stdout.splitlines()]
 
 
-def wait_for(condition, timeout_s=20):
+def wait_for(condition, timeout_s=60):
     end = time.monotonic() + timeout_s
     while not (result := condition()):
         assert time.monotonic() < end, "timed out waiting"

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cutwatch.adapters.counter import Continuity
-from cutwatch.adapters.timeline import Track
+from cutwatch.adapters.timeline import Stamp, Track
 from cutwatch.adapters.troubles import Trouble, WiringError
 from cutwatch.client.packing import Samples
 
@@ -81,6 +81,7 @@ class BlockInput:
         counter: int | None = None,
         skipped_s: float = 0,
         stated_hz: float | None = None,
+        stamp: Stamp | None = None,
     ) -> None:
         """Where there is no counter, `skipped_s` is how far the device's time stamps jumped."""
         if not len(rows) or self._is_repeat(rows, counter):
@@ -96,7 +97,7 @@ class BlockInput:
             track.interrupt()
         else:
             self.trouble.clear()
-            track.place(rows, lost, now_s)
+            track.place(rows, lost, now_s, stamp)
         return self.on_block(rows, lost)
 
     def _is_repeat(self, rows: Samples, counter: int | None) -> bool:

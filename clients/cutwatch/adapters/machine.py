@@ -17,7 +17,7 @@ from cutwatch.client import AsyncStream
 from cutwatch.v1 import decision_pb2 as pb
 
 BEAT_S = 0.5
-DISCONNECTED = "the gateway is away"
+NOT_REACHED, DISCONNECTED = "the gateway has not answered yet", "the gateway is away"
 
 
 class Machine:
@@ -27,7 +27,7 @@ class Machine:
         self.tags: list[TagInput] = []
         self.needed_links: list[Trouble] = []
         """Of the connections that bring its signal or its context."""
-        self.gateway = Trouble(f"{name}: gateway", "not reached yet")
+        self.gateway = Trouble(f"{name}: gateway", NOT_REACHED)
         self.verdict = Verdict()
         self.handshakes = Handshakes(self.verdict)
         self.listeners: list[Callable[[pb.Output], None]] = []

@@ -44,15 +44,22 @@ class Mailbox:
         """They stay due until they are `sent`. A decision is not kept, but made anew."""
         decision = self._port.machine.current()
         is_new = essence(decision) != self._sent or time.monotonic() - self._sent_s > REPEAT_S
-        # With `all`, the gateway's own are waiting already.
-        is_wanted = self._decisions == "changes" or (
-            self._decisions == "all" and not decision.stream_id
+        if self._decisions != "all":
+            is_due = is_new and self._decisions == "changes"
+            return [Output(decision=decision)] * is_due + list(self._waiting)
+        # The gateway's own are all waiting. One that is old must not have the last word.
+        is_due = is_new or any(output.decision.able_to_monitor for output in self._waiting)
+        return list(self._waiting) + [Output(decision=decision)] * (
+            is_due and not decision.stream_id
         )
-        return [Output(decision=decision)] * (is_new and is_wanted) + list(self._waiting)
 
     def sent(self, outputs: Iterable[Output]) -> None:
         for output in outputs:
             if self._waiting and self._waiting[0] is output:
                 self._waiting.popleft()
-            elif output.HasField("decision"):
+            if output.HasField("decision") and (
+                self._decisions != "all"
+                or output.decision.able_to_monitor
+                or not output.decision.stream_id
+            ):
                 self._sent, self._sent_s = essence(output.decision), time.monotonic()

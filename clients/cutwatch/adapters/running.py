@@ -1,12 +1,11 @@
 """Runs an adapter until it is cancelled, or its standard input ends."""
 
 import asyncio
-import contextlib
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from cutwatch.adapters.config import AdapterFile
-from cutwatch.adapters.machine import Machine
+from cutwatch.adapters.machine import NOT_REACHED, Machine
 from cutwatch.adapters.port import Link, Port
 from cutwatch.adapters.troubles import InputEndedError, first_of, keep_trying
 from cutwatch.adapters.uplink import Uplink
@@ -16,7 +15,7 @@ from cutwatch.common.settings import ConfigError
 log = logging.getLogger(__name__)
 
 TICK_S = 0.05
-LAST_RESULTS_S, LAST_WRITES_S = 3, 2
+FIRST_ANSWER_S, LAST_RESULTS_S, LAST_WRITES_S = 3, 3, 2
 
 
 class Plant:
@@ -49,10 +48,16 @@ async def run(config: AdapterFile, test_alarms: Sequence[str] = ()) -> None:
         buffer_bytes = round(config.buffer_mb * 10**6)
         uplinks = [Uplink(machine, client, buffer_bytes) for machine in plant.machines.values()]
         streams = {uplink: asyncio.create_task(uplink.run()) for uplink in uplinks}
-        tasks = [*streams.values(), *plant.start_links(), asyncio.create_task(_tick(uplinks))]
+        tasks = [*streams.values(), asyncio.create_task(_tick(uplinks))]
         tasks += [asyncio.create_task(uplink.pass_orders()) for uplink in uplinks]
         log.info("Adapting %s to the gateway at %s", ", ".join(plant.machines), config.gateway)
         try:
+            # Until a stream is open, its channels' rates are unknown, and samples have no place.
+            await _until(
+                lambda: not any(m.gateway.text == NOT_REACHED for m in plant.machines.values()),
+                FIRST_ANSWER_S,
+            )
+            tasks += plant.start_links()
             await until_failure(tasks)
         except InputEndedError:
             log.info("The input has ended")
@@ -94,8 +99,11 @@ async def _wind_up(plant: Plant, streams: list[asyncio.Task[None]]) -> None:
         machine.show_changes()
     if streams:
         await asyncio.wait(streams, timeout=LAST_RESULTS_S)
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(LAST_WRITES_S):
-            await asyncio.sleep(TICK_S)
-            while any(port.is_writing for port in plant.ports):
-                await asyncio.sleep(TICK_S)
+    await _until(lambda: not any(port.is_writing for port in plant.ports), LAST_WRITES_S)
+
+
+async def _until(condition: Callable[[], bool], at_most_s: float) -> None:
+    for _ in range(round(at_most_s / TICK_S)):
+        await asyncio.sleep(TICK_S)
+        if condition():
+            return

@@ -185,10 +185,8 @@ def machines_of(
     return machines
 
 
-async def run(
-    config: AdapterFile, machines: dict[str, SimulatedMachine], wait_s: float = 0
-) -> None:
-    """The signals start after `wait_s`, and each machine's at another moment of a block."""
+async def run(config: AdapterFile, machines: dict[str, SimulatedMachine], start_s: float) -> None:
+    """The signals start at that monotonic time, each machine's at another moment of a block."""
     played = {name: c for name, c in config.connections.items() if c.has_device}
     if not played:
         raise ConfigError("The config reads from no device that could be simulated.")
@@ -207,6 +205,4 @@ async def run(
             tasks.create_task(keep_trying(work, failed))
         log.info("Simulating %s. Ctrl-C stops it.", ", ".join(played))
         for place, machine in enumerate(machines.values()):
-            tasks.create_task(
-                machine.play(time.monotonic() + wait_s + BLOCK_S * place / len(machines))
-            )
+            tasks.create_task(machine.play(start_s + BLOCK_S * place / len(machines)))

@@ -1,6 +1,7 @@
 """Where blocks and values fall in a stream's time. No device's clock is relied on for it."""
 
 from collections import deque
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,19 @@ class Settling:
         return lag_s > self._first_lag_s - CATCHING_UP * (now_s - self._since_s)
 
 
+@dataclass
+class DeviceClock:
+    """Shared by tracks that one device stamps, so that they line up to the sample."""
+
+    offset_s: float = 0
+    """From its time to the stream's, as the track that last found its place by arrival saw it."""
+    set_s: float = -float("inf")
+
+
+Stamp = tuple[DeviceClock, float]
+"""With the time at which a block ends."""
+
+
 class Track:
     """One source's samples, by their index in the stream. The leading track paces the timeline."""
 
@@ -71,11 +85,13 @@ class Track:
         """A block was left out, so the next does not follow on."""
         self._slipped = 1
 
-    def place(self, rows: Samples, lost: int | None, now_s: float) -> None:
+    def place(self, rows: Samples, lost: int | None, now_s: float, stamp: Stamp | None) -> None:
         timeline, length_s = self._timeline, len(rows) / self.grid.rate_hz
         if not timeline.has_begun:
             timeline.begin(now_s - length_s, now_s)
-        first = self._first_index(lost, now_s - length_s, now_s)
+        first = self._following(lost, now_s - length_s, now_s)
+        if first is None:
+            first = self._by_time(length_s, now_s, stamp)
         lag_s = self._lag_s(first, now_s - length_s)
         if self._leads:
             lag_s = timeline.follow(lag_s, length_s)
@@ -90,20 +106,29 @@ class Track:
     def _lag_s(self, first: int, latest_start_s: float) -> float:
         return latest_start_s - self._timeline.origin_s - first / self.grid.rate_hz
 
-    def _first_index(self, lost: int | None, start_s: float, now_s: float) -> int:
-        if self.end is not None and lost is not None:
-            first = self.end + lost + self._slipped
-            lag_s = self._lag_s(first, start_s)
-            had_time = not lost or lag_s > -IN_STEP_S
-            if had_time and not self._settling.stays_behind(lag_s, now_s):
+    def _following(self, lost: int | None, start_s: float, now_s: float) -> int | None:
+        if self.end is None or lost is None:
+            return None
+        lag_s = self._lag_s(first := self.end + lost + self._slipped, start_s)
+        had_time = not lost or lag_s > -IN_STEP_S
+        return first if had_time and not self._settling.stays_behind(lag_s, now_s) else None
+
+    def _by_time(self, length_s: float, now_s: float, stamp: Stamp | None) -> int:
+        timeline, grid, start_s = self._timeline, self.grid, now_s - length_s
+        clock, end_s = stamp or (DeviceClock(), 0)
+        if now_s - clock.set_s < SETTLE_S:
+            first = round((end_s - length_s + clock.offset_s) * grid.rate_hz)
+            if abs(self._lag_s(first, start_s)) < SETTLE_S and (
+                self.end is None or first > self.end
+            ):
                 return first
         # At the edge of a hop, or each decision would wait for a part of the next block.
-        hop = round((start_s - self._timeline.origin_s) / self._timeline.hop_s)
-        if self.end is not None:
-            hop = max(hop, self.grid.hop_of(self.end) + 1)
+        hop = round((start_s - timeline.origin_s) / timeline.hop_s)
+        first = grid.edge(hop if self.end is None else max(hop, grid.hop_of(self.end) + 1))
+        clock.offset_s, clock.set_s = first / grid.rate_hz + length_s - end_s, now_s
         if self._leads:
-            self._timeline.origin_s += self._lag_s(self.grid.edge(hop), start_s)
-        return self.grid.edge(hop)
+            timeline.origin_s += self._lag_s(first, start_s)
+        return first
 
     def pour(self, start: int, rows: Samples, present: NDArray[np.bool_]) -> None:
         """Fills its columns from sample `start` on, and forgets all up to their end."""

@@ -89,15 +89,24 @@ chart-test: {replay: ["*"], status: true}
 {{- if .Values.loadtest.enabled }}
 chart-loadtest: {write: ["*loadtest-*"], replay: ["*"], status: true}
 {{- end }}
+{{- range $name, $adapter := .Values.adapters }}
+{{- $machines := list }}
+{{- range $adapter.config.connections }}{{ $machines = concat $machines (keys .machines) }}{{ end }}
+adapter-{{ $name }}: {write: {{ $machines | uniq | sortAlpha | toJson }}}
+{{- end }}
 {{- end }}
 
 {{- define "cutwatch.hasTokens" -}}
 {{- if and .Values.tokens.enabled (or .Values.tokens.existingSecret (eq .Values.tls.source "chart")) }}true{{ end -}}
 {{- end }}
 
+{{- define "cutwatch.gatewayAddress" -}}
+{{ include "cutwatch.name" . }}.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain }}:{{ .Values.service.port }}
+{{- end }}
+
 {{/* The arguments with which a pod of the chart calls the gateway. */}}
 {{- define "cutwatch.clientArgs" -}}
-- --gateway={{ include "cutwatch.name" . }}.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain }}:{{ .Values.service.port }}
+- --gateway={{ include "cutwatch.gatewayAddress" . }}
 - --tls=/tls
 {{- end }}
 

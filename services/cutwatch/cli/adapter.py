@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import time
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -85,4 +86,5 @@ def simulate(
         recording = read_recording(file)
         recording = recording.at_rate(rate_hz) if rate_hz else recording
     machines = simulation.machines_of(config, Fault(fault) if fault else None, recording)
-    run_until_stopped(simulation.run(config, machines, wait_s), uvloop.new_event_loop)
+    start_s = time.monotonic() + wait_s
+    run_until_stopped(simulation.run(config, machines, start_s), uvloop.new_event_loop)

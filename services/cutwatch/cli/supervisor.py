@@ -83,7 +83,9 @@ async def running_services(
     """Enters once every service is healthy. With no `storage`, nothing outlasts them."""
     profiles = read_plant(config).profiles.values()  # a mistake is reported before anything starts
     names = [s.name for s in services_used_by(profiles)] if only_used else list(SERVICES)
-    port, metrics_port, *inner_ports = _claim_ports([port, serving.metrics_port, *[0] * len(names)])
+    held = contextlib.ExitStack()
+    wanted = [port, serving.metrics_port, *[0] * len(names)]
+    port, metrics_port, *inner_ports = (_claim_port(number, held) for number in wanted)
     ports = {GATEWAY: port, **dict(zip(names, inner_ports, strict=True))}
     addresses = {name: f"{HOST}:{number}" for name, number in ports.items()}
     own = dict.fromkeys(names, replace(serving, listen=None, token_port=None, tls=None).arguments())
@@ -111,22 +113,19 @@ async def running_services(
         for group in (children[:1], children[1:]):
             await asyncio.gather(*(child.stop() for child in group))
         scratch.cleanup()
+        held.close()
 
 
-def _claim_ports(wanted: list[int]) -> list[int]:
-    """Checks the ports that are given, and finds a free one for each 0."""
-    with contextlib.ExitStack() as held:
-        ports = []
-        for port in wanted:
-            try:
-                ports.append(
-                    held.enter_context(socket.create_server((HOST, port))).getsockname()[1]
-                )
-            except OSError as error:
-                raise CutwatchError(
-                    f"Port {port} is in use or not allowed; choose another."
-                ) from error
-        return ports
+def _claim_port(port: int, held: contextlib.ExitStack) -> int:
+    """Or any free one for 0. While it is bound, no outgoing connection gets it, but a child can."""
+    claim = held.enter_context(socket.socket())
+    claim.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        claim.bind((HOST, port))
+    except OSError as error:
+        held.close()
+        raise CutwatchError(f"Port {port} is in use or not allowed; choose another.") from error
+    return int(claim.getsockname()[1])
 
 
 async def _wait_until_serving(children: list[_Child], addresses: dict[str, str]) -> None:

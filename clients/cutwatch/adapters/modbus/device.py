@@ -20,7 +20,7 @@ from cutwatch.common.settings import ConfigError
 TABLES = {4: "input"}
 
 
-class _Memory:
+class Memory:
     def __init__(self, order: ByteOrder) -> None:
         self.order = order
         self.tables = {"holding": [0] * ADDRESSES, "input": [0] * ADDRESSES}
@@ -64,7 +64,7 @@ class _Memory:
 
 async def run(settings: ModbusClient, machines: dict[str, SimulatedMachine]) -> None:
     require_local(split(settings.address)[0])
-    units: dict[int, _Memory] = defaultdict(partial(_Memory, settings.byte_order))
+    units: dict[int, Memory] = defaultdict(partial(Memory, settings.byte_order))
     sizes: dict[int, int] = defaultdict(lambda: 1)
     for wiring in settings.machines.values():
         ends = [span.stop for _, span in wiring.read_spans()]

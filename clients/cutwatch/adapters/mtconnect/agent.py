@@ -1,8 +1,8 @@
-"""Polls an MTConnect agent for all that has changed."""
+"""Follows an MTConnect agent's stream of samples."""
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from functools import partial
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -15,8 +15,9 @@ from cutwatch.adapters.port import Link, Port
 from cutwatch.adapters.troubles import LinkError
 
 ANSWER_S = 3
-COUNT = 1000
+STREAMING = {"count": 1000, "interval": 1, "heartbeat": 1000}  # these two in milliseconds
 MAX_DOCUMENT_BYTES = 32 * 2**20
+TOO_LARGE = f"the agent sends a document of over {MAX_DOCUMENT_BYTES} bytes"
 
 
 def links(settings: Agent, ports: dict[str, Port]) -> list[Link]:
@@ -25,37 +26,60 @@ def links(settings: Agent, ports: dict[str, Port]) -> list[Link]:
 
 async def _run(settings: Agent, ports: list[Port]) -> None:
     items, url = Items(ports), settings.url.rstrip("/")
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(ANSWER_S)) as session:
-        header, document = await _get(session, f"{url}/current")
+    timeout = aiohttp.ClientTimeout(connect=ANSWER_S, sock_read=ANSWER_S)
+    async with aiohttp.ClientSession(timeout=timeout) as session:
+        get = partial(session.get, allow_redirects=False)
+        async with get(f"{url}/current") as response:
+            header, document = _parsed(await _whole(response), response)
         instance, usable = header["instanceId"], _unambiguous(items, document)
         # Its last time series is of any age.
         _take(items, document, usable, with_series=False)
-        for port in ports:
-            port.link.clear()
-        while True:
-            if int(header["nextSequence"]) > int(header["lastSequence"]):
-                await asyncio.sleep(settings.poll_ms / 1000)
-            query = f"from={int(header['nextSequence'])}&count={COUNT}"
-            header, document = await _get(session, f"{url}/sample?{query}")
-            if header["instanceId"] != instance:
-                raise LinkError("the agent has restarted")
-            _take(items, document, usable, with_series=True)
+        async with get(
+            f"{url}/sample", params={"from": header["nextSequence"], **STREAMING}
+        ) as response:
+            async for data in _parts(response):
+                header, document = _parsed(data, response)
+                if header["instanceId"] != instance:
+                    break
+                _take(items, document, usable, with_series=True)
+                for port in ports:
+                    port.link.clear()
+    raise LinkError("the agent has ended its stream")
 
 
-async def _get(session: aiohttp.ClientSession, url: str) -> tuple[dict[str, str], Element]:
-    data = bytearray()
-    async with session.get(url, allow_redirects=False) as response:
-        async for piece in response.content.iter_any():
-            data += piece
-            if len(data) > MAX_DOCUMENT_BYTES:
-                raise LinkError(f"{url} gives over {MAX_DOCUMENT_BYTES} bytes")
+async def _whole(response: aiohttp.ClientResponse) -> bytes:
+    try:
+        await response.content.readexactly(MAX_DOCUMENT_BYTES + 1)
+    except asyncio.IncompleteReadError as ended:
+        return ended.partial
+    raise LinkError(TOO_LARGE)
+
+
+async def _parts(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    """By their lengths. A reader that goes by the boundary holds each until the next begins."""
+    if not response.content_type.startswith("multipart/"):
+        yield await _whole(response)
+    length = None
+    while line := await response.content.readline():
+        name, _, value = line.partition(b":")
+        if name.lower() == b"content-length":
+            if (length := int(value)) > MAX_DOCUMENT_BYTES:
+                raise LinkError(TOO_LARGE)
+        elif length is not None and not line.strip():
+            yield await response.content.readexactly(length)
+            length = None
+
+
+def _parsed(data: bytes, response: aiohttp.ClientResponse) -> tuple[dict[str, str], Element]:
     try:
         document = ElementTree.fromstring(data)
     except ElementTree.ParseError:
-        raise LinkError(f"{url} gives status {response.status}, and no XML") from None
+        raise LinkError(f"{response.url} gives status {response.status}, and no XML") from None
     header = document.find("{*}Header")
-    if header is None or not {"instanceId", "nextSequence", "lastSequence"} <= header.attrib.keys():
-        raise LinkError(f"{url} gives no streams: {' '.join(''.join(document.itertext()).split())}")
+    if header is None or not {"instanceId", "nextSequence"} <= header.attrib.keys():
+        raise LinkError(
+            f"the agent gives no streams: {' '.join(''.join(document.itertext()).split())}"
+        )
     return header.attrib, document
 
 

@@ -7,6 +7,7 @@ from cutwatch.adapters.blocks import BlockInput, floats
 from cutwatch.adapters.counter import skipped_between
 from cutwatch.adapters.port import Port
 from cutwatch.adapters.tags import TagInput
+from cutwatch.adapters.timeline import DeviceClock
 from cutwatch.recordings.formats.shdr_lines import UNAVAILABLE, time_of
 
 
@@ -15,7 +16,9 @@ class Items:
         self._tags: dict[str, list[TagInput]] = defaultdict(list)
         self._series: dict[str, list[BlockInput]] = defaultdict(list)
         self._ends_s: dict[BlockInput, float | None] = {}
+        self._clocks: dict[BlockInput, DeviceClock] = {}
         for port in ports:
+            self._clocks |= dict.fromkeys(port.sources, DeviceClock())
             for tag in port.tags:
                 self._tags[tag.settings.at].append(tag)
             for source in port.sources:
@@ -43,7 +46,8 @@ class Items:
                 skipped_s = 0
                 if earlier_s and stamp_s and source.rate_hz:
                     skipped_s = skipped_between(stamp_s - earlier_s, len(rows) / source.rate_hz)
-                source.take(rows, None, skipped_s, stated_hz)
+                dated = (self._clocks[source], stamp_s) if stamp_s else None
+                source.take(rows, None, skipped_s, stated_hz, dated)
 
     def fail(self, name: str, text: str) -> None:
         for tag in self._tags.get(name, ()):

@@ -35,7 +35,6 @@ class Agent(Connection):
     protocol: Literal["mtconnect"]
     url: str = Field(pattern=r"^https?://[^@?#\s]+$")
     """Of the agent, or of one of its devices."""
-    poll_ms: int = Field(default=100, ge=10, le=10_000)
     machines: dict[Name, Items]
 
 
