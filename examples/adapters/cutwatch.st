@@ -54,10 +54,10 @@ AcknowledgePressed(CLK := AcknowledgeButton);
 AcknowledgePulse(IN := AcknowledgePressed.Q, PT := T#1s);
 Acknowledge := AcknowledgePulse.Q;
 
-(* An adapter that dies does not release the hold. The button then does. *)
-IF Alive THEN
-    HoldFeed := Alarm;
-ELSIF AcknowledgePressed.Q THEN
+(* An adapter that dies or restarts does not release the hold. The button then does. *)
+IF Alive AND Alarm THEN
+    HoldFeed := TRUE;
+ELSIF Monitored OR Acknowledge THEN
     HoldFeed := FALSE;
 END_IF;
 

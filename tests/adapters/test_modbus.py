@@ -194,3 +194,35 @@ def test_a_plc_that_polls_never_sees_an_old_ok(device, up, client, tmp_path):
                 panel.shows(status=3, reason=315)
             panel.shows(status=1)
         panel.shows(status=3, reason=314)
+
+
+def test_slow_values_and_bits_from_a_client_and_from_a_device(device, up, tmp_path):
+    name, panel = "control-modbus", Panel()
+    served = {"channels": {"speed": {"at": 7, "type": "int16"}}}
+    polled = {"channels": {"load": {"at": 20, "type": "float64"}}}
+    polled["context"] = {"cutting": {"at": 24, "bit": 9}, "execution": {"at": 25, "table": "coil"}}
+    polled["context"]["execution"]["map"] = {True: "running", False: "stopped"}
+    device.peer("set", 1, [(20, struct.pack(">dHH", 2.5, 512, 1).hex())])
+    connections = {
+        "a": {
+            "protocol": "modbus-server",
+            "listen": f"127.0.0.1:{panel.port}",
+            "machines": {name: served},
+        },
+        "b": {
+            "protocol": "modbus",
+            "address": f"127.0.0.1:{device.port}",
+            "machines": {name: polled},
+        },
+    }
+    with Adapter(tmp_path, up.gateway, connections) as adapter:
+        wait_for(lambda: is_listening(panel.port))
+        wait_for(
+            lambda: (
+                panel.write(7, 65533) and received(up.gateway, name, 2)[0][-1].tolist() == [-3, 2.5]
+            )
+        )
+        context = adapter.decisions()[-1]["context"]
+        assert context["cutting"] and context["execution"] == "EXECUTION_STATE_RUNNING"
+        adapter.wait_for_log("speed at holding 7: no value has come for 5 s")
+        assert np.isnan(received(up.gateway, name, 3)[0][-1, 0])

@@ -102,7 +102,6 @@ class AgentPort:
         finally:
             self._loop.call_soon_threadsafe(task.cancel)
             thread.join()
-            self._loop.run_until_complete(asyncio.sleep(0.05))  # for its streams to end
             self._loop.close()
 
     def send(self, lines):

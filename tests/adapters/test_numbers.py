@@ -12,7 +12,8 @@ from cutwatch.adapters.numbers import OUTPUTS
 from cutwatch.v1 import decision_pb2 as pb
 
 COMMANDS = {
-    name: name for name in ("acknowledge", "report_taken", "tool_replaced", "replaced_tool")
+    name: name
+    for name in ("acknowledge", "report_taken", "tool_replaced", "replaced_tool", "test_alarm")
 }
 CLASSES = dict.fromkeys(["-20..0", "20..80", "0..20", "100..120", "out_of_range", "not_cutting"], 0)
 
@@ -134,6 +135,27 @@ def test_only_a_rise_is_a_command(bench, machine):
     assert seen(machine, "alarm", "tool_replaced_done") == (True, True)
     bench.tags["tool_replaced"].take(0)
     assert seen(machine, "tool_replaced_done") == (False,)
+
+
+def test_a_topic_that_repeats_true_is_one_command_and_a_button_is_many(bench, machine):
+    def raised(pause_s):
+        count = 0
+        for _ in range(3):
+            bench.wait(pause_s)
+            bench.tags["test_alarm"].push("true")
+            count, machine.handshakes.is_testing = count + machine.handshakes.is_testing, False
+        return count
+
+    assert (raised(1), raised(4)) == (1, 3)
+
+
+def test_a_new_edge_is_only_for_the_tool_that_comes_with_it(bench, machine):
+    bench.tags["tool_replaced"].pulse(True)
+    assert not machine.handshakes.orders
+    message = {"tool_replaced": True, "replaced_tool": "T9"}
+    for tag in (tag for tag in bench.port.tags if tag.name in message):
+        tag.take(message[tag.name])
+    assert [order.tool for order in machine.handshakes.orders] == ["T9"]
 
 
 def test_reports_wait_their_turn_and_an_overflow_is_counted(bench, machine):

@@ -65,8 +65,34 @@ def test_a_check_shows_the_values_names_each_mistake_and_writes_nothing(plc, up,
         "type Byte",
     ):
         assert words in " ".join(bad["problems"])
-    assert len(other["problems"]) == 1 and other["readings"][0]["value"] is None
+    assert "server_certificate" in other["problems"][0] and other["readings"][0]["value"] is None
     assert plc.peer("written") == []
+
+
+def test_each_policy_and_blocks_in_byte_strings(plc, up, tmp_path):
+    def send(number, rows):
+        ring = np.full((2, 2, 100), np.nan, ">f8")
+        ring[number % 2] = [[1], [2]]
+        plc.peer("set", {"packed": ring.tobytes().hex(), "count": number})
+
+    plc.peer("add", {"packed": ["ByteString", "00" * 3200], "count": ["UInt32", 0]})
+    blocks = {"channels": ["speed", "load"], "at": node("packed"), "counter": node("count")}
+    blocks |= {
+        "samples": 100,
+        "slots": 2,
+        "layout": "channels",
+        "type": "float64",
+        "byte_order": "ABCD",
+    }
+    policies = {"Aes128Sha256RsaOaep": "sign-and-encrypt", "Aes256Sha256RsaPss": "sign"}
+    connections = {
+        policy: plc.connection({f"control-{policy}": {"blocks": [blocks]}})
+        | {"policy": policy, "security": level}
+        for policy, level in policies.items()
+    }
+    with Pump(send):
+        found = check(write_config(tmp_path, up.gateway, connections), seconds=3)
+    assert [[reading["high"] for reading in each["readings"]] for each in found] == [[1, 2]] * 2
 
 
 def test_a_plc_gets_verdicts_shakes_hands_and_outlasts_a_restart(plc, up, client, tmp_path):

@@ -195,16 +195,19 @@ def test_inputs_must_fit_the_profile(bench, wiring, rates, words):
         bench.wire(wiring, rates)
 
 
-@pytest.mark.parametrize(("slots", "expected"), [(1, [1, 3, 7]), (4, [1, 2, 3, 5, 6, 7])])
+@pytest.mark.parametrize(
+    ("slots", "expected"), [(1, [1, 3, 7, -500]), (4, [1, 2, 3, 5, 6, 7, -500])]
+)
 def test_a_block_that_is_overwritten_while_it_is_read_is_dropped(bench, slots, expected):
     blocks = {"channels": ["x"], "at": 0, "counter": 900, "samples": 1, "slots": slots}
     (source,) = bench.wire(
         {"blocks": [blocks]}, {"x": 1000}, {"protocol": "modbus", "address": "a:1"}
     )
-    # The counter wraps at the third block. It moves on while the second and the fourth are read.
+    # The counter wraps at the third block, moves on while the second and the fourth are read,
+    # and at last starts again.
     newest, during, taken = 0, {2: 3, 4: 7}, []
     source.take = lambda rows, counter: taken.append(rows)
-    looks = iter([0, 1, 2, 4])
+    looks = iter([0, 1, 2, 4, -500])
 
     async def read_counter():
         nonlocal newest
@@ -214,7 +217,7 @@ def test_a_block_that_is_overwritten_while_it_is_read_is_dropped(bench, slots, e
     async def read_slot(slot):
         nonlocal newest
         newest = during.pop(newest, newest)
-        return max(n for n in range(-4, newest + 1) if (n - 3) % slots == slot), (
+        return max(n for n in range(-999, newest + 1) if (n - 3) % slots == slot), (
             newest - 3
         ) % 2**16
 

@@ -9,8 +9,12 @@ import pytest
 import yaml
 
 from cutwatch.client import Context, RefusedError, Wear
+from cutwatch.client.credentials import CredentialFolder
 from cutwatch.runtime import discovery
 from cutwatch.runtime.catalog import GATEWAY
+from cutwatch.simulator.signals import CHANNELS
+from cutwatch.v1.gateway_pb2 import SendChunkRequest
+from cutwatch.v1.gateway_pb2_grpc import GatewayServiceStub
 from tests.support.deployment import Deployment, new_address
 from tests.support.processes import wait_for
 from tests.support.signals import (
@@ -115,6 +119,20 @@ def test_either_gateway_leads_to_the_one_owner(site):
                 assert asyncio.run(asyncio.wait_for(first_heard(one, machine, newer), 60))
         with pytest.raises(RefusedError, match="Unknown machine"):
             stream_all(one, "nowhere", WORN, replay=False)
+
+
+def test_unary_calls_to_either_gateway_make_one_stream(site):
+    tls = CredentialFolder(site.admin).current().for_channel()
+    stubs = [GatewayServiceStub(grpc.secure_channel(a, tls)) for a in site.addresses[GATEWAY]]
+    for machine in (f"{name}-unary" for name in MACHINES[:4]):
+        hops = []
+        for number, start in enumerate(range(0, 900, 300)):
+            columns = zip(CHANNELS, WORN[start : start + 300].T.tolist(), strict=True)
+            channels = {name: {"values": column} for name, column in columns}
+            request = SendChunkRequest(machine=machine, channels=channels, first_index=start)
+            outputs = stubs[number % 2].SendChunk(request, timeout=60).outputs
+            hops += [output.decision.hop for output in outputs if output.HasField("decision")]
+        assert hops == [4, 5, 6, 7, 8]
 
 
 async def first_heard(client, machine, stream):

@@ -10,7 +10,7 @@ const written = new Set();
 let server, space, client, session;
 
 serve({
-  // It takes only signed and encrypted sessions, of one user with one certificate.
+  // It takes only signed sessions, of one user with one certificate.
   async listen(port, folder, trusted, password) {
     const { OPCUAServer } = require("node-opcua-server");
     const serverCertificateManager = pki(folder, false);
@@ -22,7 +22,7 @@ serve({
       hostname: "127.0.0.1",
       serverCertificateManager,
       userCertificateManager: pki(`${folder}/users`, false),
-      securityModes: [3],
+      securityModes: [2, 3],
       allowAnonymous: false,
       userManager: { isValidUser: (user, given) => user === "cell" && given === password },
     });
@@ -41,7 +41,9 @@ serve({
         valueRank: Array.isArray(value) ? 1 : -1,
       });
       const arrayType = Array.isArray(value) ? 1 : 0;
-      values[name] = { variable, set: (next) => variable.setValueFromSource({ dataType, arrayType, value: next }) };
+      const typed = (next) => (dataType === "ByteString" ? Buffer.from(next, "hex") : next);
+      const set = (next) => variable.setValueFromSource({ dataType, arrayType, value: typed(next) });
+      values[name] = { variable, set };
       values[name].set(value);
       const read = variable.readAttribute.bind(variable);
       variable.readAttribute = (...given) => ((reads[name] = (reads[name] ?? 0) + 1), read(...given));

@@ -141,7 +141,8 @@ def _describe(port: Port, tallies: dict[BlockInput, _Tally], findings: Findings)
     name = port.connection
     if port.is_served:
         unseen = ", and what its clients write cannot be seen" * bool(port.tags)
-        findings.notes.append(f"{name}: its port is free. A check does not serve it{unseen}")
+        findings.notes.append(f"{name}: a check does not serve it{unseen}")
+        findings.problems += [f"{name}: {port.output.text}"] * bool(port.output)
         return
     problems = [trouble.text for trouble in (port.link, port.output) if trouble]
     for source in port.sources:

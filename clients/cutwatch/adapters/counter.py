@@ -4,7 +4,7 @@ from typing import Any
 
 from cutwatch.adapters.settings import Blocks
 
-SMALLEST_WRAP = 256
+WRAPS = [2**bits for bits in (8, 15, 16, 31, 32, 63, 64)]
 STAMP_RESOLUTION_S = 0.000999  # many are rounded to milliseconds
 
 
@@ -13,7 +13,7 @@ def steps(earlier: int, later: int, wraps_at: int | None) -> int:
     step = later - earlier
     if step >= 0:
         return step
-    return step % (wraps_at or max(SMALLEST_WRAP, 1 << (-step).bit_length()))
+    return step % (wraps_at or next((wrap for wrap in WRAPS if wrap > -step), -step + 1))
 
 
 def skipped_between(step_s: Any, length_s: float) -> Any:

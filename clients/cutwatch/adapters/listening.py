@@ -1,6 +1,7 @@
 """What the adapter's own servers share."""
 
 import contextlib
+import os
 import socket
 from collections.abc import Iterator
 
@@ -22,11 +23,13 @@ def try_port(address: str, ports: dict[str, Port]) -> bool:
     if any(port.may_write for port in ports.values()):
         return False
     host, number = split(address)
-    with listening(address):
-        socket.create_server(
-            (host, number), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        ).close()
     for port in ports.values():
         port.link.clear()
         port.is_served = True
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host, number), family=family).close()
+    except OSError as error:
+        for port in ports.values():
+            port.output.set(f"cannot listen on {address}: {os.strerror(error.errno or 0)}")
     return True

@@ -45,11 +45,19 @@ class Machine:
     def add_tag(self, tag: TagInput, connection: str) -> None:
         self.tags.append(tag)
         self.handshakes.reports_are_taken |= (tag.section, tag.name) == ("commands", "report_taken")
-        if tag.section == "commands" and tag.name != "replaced_tool":
+        if tag.is_bit_command:
             tag.on_change = partial(self._obey, tag, connection)
 
     def _obey(self, command: TagInput, connection: str) -> None:
         named = {tag.name: tag.value for tag in self.tags if tag.section != "channels"}
+        if (
+            command.value
+            and command.name == "tool_replaced"
+            and named.get("replaced_tool", "") is None
+        ):
+            # Taking the tool in use for it could make a worn one look new.
+            command.trouble.set("it is passed over, since replaced_tool has no value")
+            return
         tool = named.get("replaced_tool") or named.get("tool") or self.verdict.latest.context.tool
         self.handshakes.hear(command, connection, tool)
         self.show_changes()

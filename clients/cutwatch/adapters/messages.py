@@ -48,18 +48,17 @@ class Mailbox:
             is_due = is_new and self._decisions == "changes"
             return [Output(decision=decision)] * is_due + list(self._waiting)
         # The gateway's own are all waiting. One that is old must not have the last word.
-        is_due = is_new or any(output.decision.able_to_monitor for output in self._waiting)
-        return list(self._waiting) + [Output(decision=decision)] * (
-            is_due and not decision.stream_id
-        )
+        if decision.stream_id or not (is_new or any(map(_is_judged, self._waiting))):
+            return list(self._waiting)
+        return [*self._waiting, Output(decision=decision)]
 
     def sent(self, outputs: Iterable[Output]) -> None:
         for output in outputs:
-            if self._waiting and self._waiting[0] is output:
+            if was_waiting := bool(self._waiting) and self._waiting[0] is output:
                 self._waiting.popleft()
-            if output.HasField("decision") and (
-                self._decisions != "all"
-                or output.decision.able_to_monitor
-                or not output.decision.stream_id
-            ):
+            if _is_judged(output) or not was_waiting:
                 self._sent, self._sent_s = essence(output.decision), time.monotonic()
+
+
+def _is_judged(output: Output) -> bool:
+    return output.decision.able_to_monitor

@@ -26,6 +26,8 @@ class Port:
         self.output = Trouble(f"{subject}: writing")
         self.sources = [BlockInput(subject, blocks) for blocks in wiring.block_sources()]
         self.tags = [TagInput(subject, *tag) for tag in wiring.tags()]
+        # A command comes after the values that it is about.
+        self.tags.sort(key=lambda tag: tag.is_bit_command)
         self.is_writing = False
         self.sees_only_changes = False
         """A check has missed the values that were there before it."""

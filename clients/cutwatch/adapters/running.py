@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from cutwatch.adapters.config import AdapterFile
 from cutwatch.adapters.machine import NOT_REACHED, Machine
 from cutwatch.adapters.port import Link, Port
-from cutwatch.adapters.troubles import InputEndedError, first_of, keep_trying
+from cutwatch.adapters.troubles import InputEndedError, keep_trying
 from cutwatch.adapters.uplink import Uplink
 from cutwatch.client import AsyncClient
+from cutwatch.client.errors import first_of
 from cutwatch.common.settings import ConfigError
 
 log = logging.getLogger(__name__)

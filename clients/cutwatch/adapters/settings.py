@@ -74,7 +74,7 @@ class Blocks(Part):
     """In one flat array: instant by instant, or channel by channel."""
     counts: Literal["blocks", "samples"] = "blocks"
     counter_wraps_at: int | None = Field(default=None, ge=2)
-    """Needed only where that is not a power of two, from 256 up."""
+    """Needed only where that is not the end of its type."""
 
     @property
     def addresses(self) -> list[str]:

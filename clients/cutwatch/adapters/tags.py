@@ -12,6 +12,7 @@ from cutwatch.adapters.values import Value
 
 # An older stamp, or one in the future, is of a clock that is wrong or has stepped.
 BELIEVED_FOR_S = 10
+QUIET_S = 3
 
 
 def _as_label(value: Value) -> str:
@@ -25,8 +26,7 @@ def _converter(section: Section, name: str) -> Callable[[Value], Any]:
         return values.as_number
     if name == "execution":
         return values.as_execution
-    is_flag = name == "cutting" or (section == "commands" and name != "replaced_tool")
-    return values.as_flag if is_flag else _as_label
+    return values.as_flag if name == "cutting" else _as_label
 
 
 class TagInput:
@@ -38,7 +38,8 @@ class TagInput:
         self.shown = ""
         self.heard_s = self.changed_s = -float("inf")
         self.on_change: Callable[[], None] = lambda: None
-        self._convert = _converter(section, name)
+        self.is_bit_command = section == "commands" and name != "replaced_tool"
+        self._convert = values.as_flag if self.is_bit_command else _converter(section, name)
         # YAML reads a bare `off` as false.
         self._map = {
             values.as_text(key): "off" if name == "execution" and meant is False else meant
@@ -66,10 +67,15 @@ class TagInput:
         return None
 
     def pulse(self, raw: object) -> None:
-        """For protocols of messages, in which each `true` is a command of its own."""
-        is_pulsed = self.section == "commands" and self.name != "replaced_tool"
-        for value in (False, raw, False) if is_pulsed else (raw,):
+        """For a message that is only ever sent as a command."""
+        for value in (False, raw, False) if self.is_bit_command else (raw,):
             self.take(value)
+
+    def push(self, raw: object) -> None:
+        """A button may send only `true`, but a stuck bit that is sent again must not act."""
+        if self.is_bit_command and time.monotonic() - self.heard_s > QUIET_S:
+            self.take(False)
+        self.take(raw)
 
     def fail(self, text: str) -> None:
         self.trouble.set(text)

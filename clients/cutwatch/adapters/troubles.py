@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Sequence
 
-from cutwatch.client.errors import CutwatchError
+from cutwatch.client.errors import CutwatchError, first_of
 from cutwatch.common.settings import ConfigError
 
 log = logging.getLogger(__name__)
@@ -52,10 +52,6 @@ class Trouble:
         if self.text and self._is_logged:
             log.info("%s: works again", self._subject)
         self.text, self._is_logged = "", False
-
-
-def first_of(error: BaseException) -> BaseException:
-    return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
 def words_for(error: BaseException) -> str:

@@ -44,6 +44,7 @@ class Uplink:
             if self._was_fenced and not state.stale:
                 raise LinkError("another client is sending for this machine")
             self.machine.verdict.keep_only(list(state.alarms))
+            self.machine.verdict.latest.armed = state.arming.armed
             await (self._send() if self.machine.has_signal else self._follow())
         except (RefusedError, WiringError) as error:
             code = getattr(error, "code", MISTAKES[0])

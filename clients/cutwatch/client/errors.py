@@ -26,3 +26,8 @@ class UnreachableError(CutwatchError):
 
 class MisuseError(CutwatchError):
     """The caller passed something that cannot be sent, or used a finished stream."""
+
+
+def first_of(error: BaseException) -> BaseException:
+    """The error that ended a task group."""
+    return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -34,11 +34,10 @@ def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     try:
         app(prog_name="cutwatch")
-    except Exception as error:
-        from cutwatch.client.errors import CutwatchError
+    except Exception as raised:
+        from cutwatch.client.errors import CutwatchError, first_of
 
-        while isinstance(error, ExceptionGroup):
-            error = error.exceptions[0]
+        error = first_of(raised)
         if isinstance(error, CutwatchError):
             sys.exit(f"Error: {error}")
         if isinstance(error, OSError) and error.filename:

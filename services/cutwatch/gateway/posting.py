@@ -63,9 +63,18 @@ class Post:
     def start(self, stream: Coroutine[Any, Any, None]) -> None:
         self._stream = asyncio.create_task(stream)
         self._stream.add_done_callback(self._end)
+        self._closer = asyncio.create_task(self._close_when_suspended())
+
+    async def _close_when_suspended(self) -> None:
+        """No one holds samples to resume it with."""
+        await self.visit.suspended.wait()
+        await self.close()
 
     def _end(self, stream: asyncio.Task[None]) -> None:
         self._is_open, self._has_ended = False, True
+        self._closer.cancel()
+        self._outputs.clear()
+        self._latest = (pb.SendChunkRequest(), pb.SendChunkResponse())
         self._error = None if stream.cancelled() else stream.exception()
         self._changed.set()
 

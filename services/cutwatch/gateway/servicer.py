@@ -48,7 +48,12 @@ class GatewayServicer:
                 else:
                     traceparent = metadata_of(context).get("traceparent", "")
                     work = self._monitor(
-                        visit, request.open, _chunks(context), context.write, traceparent
+                        visit,
+                        request.open,
+                        _chunks(context),
+                        context.write,
+                        visit.suspended,
+                        traceparent,
                     )
                 await self._site.visits.run(visit, work)
 
@@ -85,7 +90,7 @@ class GatewayServicer:
 
         async def hold() -> None:
             with self._site.machines.admitted():
-                work = self._monitor(post.visit, opening, post.chunks(), post.hear)
+                work = self._monitor(post.visit, opening, post.chunks(), post.hear, asyncio.Event())
                 await self._site.visits.run(post.visit, work)
 
         post.start(hold())
@@ -97,6 +102,7 @@ class GatewayServicer:
         opening: pb.Open,
         chunks: AsyncIterator[Chunk],
         write: Send,
+        suspended: asyncio.Event,
         traceparent: str = "",
     ) -> None:
         site, profile, live = self._site, self._site.profile_of(visit.machine), visit.use == "write"
@@ -114,7 +120,7 @@ class GatewayServicer:
         site.pipelines[visit], has_ended = pipeline, False
         try:
             await write(pb.MonitorResponse(opened=pipeline.opened))
-            await pipeline.run(chunks, send, visit.suspended)
+            await pipeline.run(chunks, send, suspended)
             has_ended = True
         finally:
             del site.pipelines[visit]

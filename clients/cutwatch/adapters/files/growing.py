@@ -66,7 +66,7 @@ def _standard_input() -> Iterator[Piece]:
     yield Opening()
     while data := os.read(sys.stdin.fileno(), PIECE_BYTES):
         yield data
-    raise InputEndedError
+    raise InputEndedError("Standard input has ended.")
 
 
 def _newest(pattern: Path) -> Path | None:

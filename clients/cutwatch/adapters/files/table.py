@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwatch.adapters.blocks import BlockInput, floats
+from cutwatch.adapters.files import columns
 from cutwatch.adapters.files.growing import Opening
 from cutwatch.adapters.files.settings import FileSource
 from cutwatch.adapters.files.times import Times
 from cutwatch.adapters.port import Port
+from cutwatch.adapters.tags import TagInput
 from cutwatch.adapters.troubles import WiringError
 from cutwatch.recordings import delimited
 from cutwatch.recordings.errors import FormatError
 from cutwatch.recordings.formats.text_layout import TextLayout, find_layout
-from cutwatch.recordings.headings import clock_unit
 
 # Enough to tell the table from the titles above it.
 FEWEST_LINES, MOST_LINES = 64, 1000
@@ -81,66 +82,39 @@ class Table:
         return lines[max(layout.skipped, self._old_lines) :]
 
     def _find_columns(self, layout: TextLayout) -> None:
-        names = [name.casefold() for name in layout.names]
-
-        def place_of(name: str) -> int:
-            if layout.named and names.count(name.casefold()) == 1:
-                return names.index(name.casefold())
-            if name.isdecimal() and 0 < int(name) <= len(names):
-                return int(name) - 1
-            there = ", ".join(layout.names) if layout.named else f"1 to {len(names)}"
-            raise WiringError(f"no one column is named {name}; the columns are {there}")
-
-        self._tags = [(tag, place_of(tag.settings.at)) for tag in self._port.tags]
-        if self._source is None:
-            return
-        blocks, clocks = (
-            self._source.settings,
-            [
-                place
-                for place, (name, kind) in enumerate(zip(layout.names, layout.kinds, strict=True))
-                if kind == "time" or clock_unit(name) is not None
-            ],
-        )
-        unnamed = [p for p, kind in enumerate(layout.kinds) if kind == "number" and p not in clocks]
-        by_order = (
-            not layout.named
-            and len(unnamed) == len(blocks.channels)
-            and isinstance(blocks.channels, list)
-        )
-        self._columns = unnamed if by_order else [*map(place_of, blocks.addresses)]
-        if chosen := blocks.counter or blocks.time:
-            clocks = [place_of(chosen)]
-        self._clock = clocks[0] if clocks and (blocks.counter or blocks.time is not False) else None
-        if self._clock is None:  # nothing shows whether this file follows on from the last
-            self._source.interrupt()
+        self._tags = [(tag, columns.place_of(tag.settings.at, layout)) for tag in self._port.tags]
+        if self._source:
+            self._columns = columns.channel_places(self._source.settings, layout)
+            self._clock = columns.clock_place(self._source.settings, layout)
+            if self._clock is None:  # nothing shows whether this file follows on from the last
+                self._source.interrupt()
 
     def _take_rows(self, rows: list[list[str]], layout: TextLayout) -> None:
-        width, source = len(layout.names), self._source
+        width = len(layout.names)
         # A row of another width has lost or gained cells, so none of them can be trusted.
-        rows = [row if len(row) == width else [""] * width for row in rows]
-        cells, now_s = list(zip(*rows, strict=True)), time.time()
-        row_s = 1 / source.rate_hz if source and source.rate_hz else 0
+        cells = list(
+            zip(*(row if len(row) == width else [""] * width for row in rows), strict=True)
+        )
         for tag, place in self._tags:
-            for number, (earlier, cell) in enumerate(pairwise(("", *cells[place]))):
-                if cell and cell != earlier:
-                    is_number = delimited.is_number(cell) and tag.section == "channels"
-                    tag.take(
-                        cell.replace(",", ".") if is_number else cell,
-                        now_s - (len(rows) - number) * row_s,
-                    )
-        if source:
-            samples = floats([numbers_in(cells[place], layout.mark) for place in self._columns]).T
-            if self._clock is None or self._times is None:
-                source.take(samples)
-            else:
-                clock = cells[self._clock]
-                self._times.take(
-                    samples,
-                    clock
-                    if layout.kinds[self._clock] == "time"
-                    else numbers_in(clock, layout.mark),
-                )
+            self._take_values(tag, cells[place])
+        if not (self._source and self._times):
+            return
+        samples = floats([numbers_in(cells[place], layout.mark) for place in self._columns]).T
+        if self._clock is None:
+            self._source.take(samples)
+        elif layout.kinds[self._clock] == "time":
+            self._times.take(samples, cells[self._clock])
+        else:
+            self._times.take(samples, numbers_in(cells[self._clock], layout.mark))
+
+    def _take_values(self, tag: TagInput, cells: tuple[str, ...]) -> None:
+        """Each change is dated by its row, the last of which has just been written."""
+        rate_hz, now_s = self._source and self._source.rate_hz, time.time()
+        for row, (earlier, cell) in enumerate(pairwise(("", *cells))):
+            if cell and cell != earlier:
+                is_number = tag.section == "channels" and delimited.is_number(cell)
+                stamp_s = now_s - (len(cells) - row) / rate_hz if rate_hz else None
+                tag.take(cell.replace(",", ".") if is_number else cell, stamp_s)
 
 
 def numbers_in(cells: tuple[str, ...], mark: str) -> NDArray[np.float64]:

@@ -18,6 +18,7 @@ from cutwatch.adapters.polling import poll_blocks
 from cutwatch.adapters.port import Link, Port, apart
 from cutwatch.adapters.tags import TagInput
 from cutwatch.adapters.troubles import LinkError, WiringError
+from cutwatch.adapters.values import Value
 from cutwatch.client.packing import Samples
 from cutwatch.common.addresses import split
 
@@ -93,6 +94,7 @@ class _Unit:
     async def read_tags(self, tags: list[TagInput]) -> None:
         runs = _neighbours(tags)
         while runs:
+            found: dict[TagInput, Value] = {}
             for table, span, members in runs:
                 try:
                     values = await self._read(table, span)
@@ -102,7 +104,9 @@ class _Unit:
                     continue
                 for tag in members:
                     own = values[tag.settings.at - span.start : tag.settings.span.stop - span.start]
-                    tag.take(value_in(own, tag.settings, self._settings.byte_order))
+                    found[tag] = value_in(own, tag.settings, self._settings.byte_order)
+            for tag in filter(found.__contains__, tags):
+                tag.take(found[tag])
             await asyncio.sleep(self._settings.poll_ms / 1000)
 
     async def read_blocks(self, source: BlockInput) -> None:
@@ -144,5 +148,5 @@ def _neighbours(tags: list[TagInput]) -> list[tuple[Table, range, list[TagInput]
                 runs[-1] = (table, joined, [*members, tag])
                 continue
         runs.append((where.table, where.span, [tag]))
-    # A command comes after the values that it is about.
-    return sorted(runs, key=lambda run: any(tag.section == "commands" for tag in run[2]))
+    # Commands first, so that the values which they are about are at least as new.
+    return sorted(runs, key=lambda run: not any(tag.is_bit_command for tag in run[2]))

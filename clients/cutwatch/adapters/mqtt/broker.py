@@ -8,7 +8,8 @@ from collections.abc import AsyncIterator
 import aiomqtt
 
 from cutwatch.adapters.mqtt.settings import Broker
-from cutwatch.adapters.troubles import LinkError, first_of, words_for
+from cutwatch.adapters.troubles import LinkError, words_for
+from cutwatch.client.errors import first_of
 from cutwatch.common.addresses import is_local, split
 from cutwatch.common.settings import ConfigError
 

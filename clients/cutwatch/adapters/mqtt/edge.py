@@ -66,18 +66,16 @@ class Edge:
         seq, self._seq = self._seq, (self._seq + 1) % metrics.SEQUENCE_WRAP
         await self._client.publish(self._node.topic(kind, device), metrics.payload_of(values, seq))
 
-    async def commands(self) -> AsyncIterator[tuple[str, Any]]:
+    async def commands(self) -> AsyncIterator[Values]:
         async for message in self._client.messages:
-            given = []
-            with contextlib.suppress(WiringError):
-                given = [
-                    (m.name, metrics.value_of(m)) for m in metrics.parsed(message.payload).metrics
-                ]
-            for name, value in given * (not message.retain):
-                if name == metrics.REBIRTH and value:
-                    await self._be_born()
-                else:
-                    yield name, value
+            if not message.retain:
+                with contextlib.suppress(WiringError):
+                    given = {
+                        m.name: metrics.value_of(m) for m in metrics.parsed(message.payload).metrics
+                    }
+                    if given.get(metrics.REBIRTH) is True:
+                        await self._be_born()
+                    yield given
 
 
 class Results:
@@ -106,9 +104,9 @@ class Results:
         async with self._edge.living(), asyncio.TaskGroup() as tasks:
             self._port.output.clear()
             tasks.create_task(self._publish())
-            async for name, value in self._edge.commands():
-                if name in self._accepted:
-                    self._accepted[name].pulse(value)
+            async for given in self._edge.commands():
+                for name in filter(given.__contains__, self._accepted):
+                    self._accepted[name].pulse(given[name])
 
     async def _publish(self) -> None:
         async with contextlib.aclosing(self._port.changes()) as changes:

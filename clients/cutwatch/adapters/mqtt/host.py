@@ -8,6 +8,7 @@ import aiomqtt
 from cutwatch.adapters.blocks import BlockInput, counter_of, side_by_side
 from cutwatch.adapters.mqtt import metrics
 from cutwatch.adapters.mqtt.broker import connected, subscribe
+from cutwatch.adapters.mqtt.metrics import BIRTH_NUMBER
 from cutwatch.adapters.mqtt.settings import Source, Sparkplug
 from cutwatch.adapters.port import Port
 from cutwatch.adapters.settings import NamedTag
@@ -63,13 +64,8 @@ class _Node:
         except WiringError as error:
             return self._lose(str(error))
         if kind in ("NBIRTH", "NDEATH"):
-            number = next(
-                (
-                    m.long_value or m.int_value
-                    for m in payload.metrics
-                    if m.name == metrics.BIRTH_NUMBER
-                ),
-                None,
+            number = {m.name: m.long_value or m.int_value for m in payload.metrics}.get(
+                BIRTH_NUMBER
             )
             if kind == "NDEATH":
                 # The will of an earlier connection may come after the next birth.
@@ -120,14 +116,17 @@ class _Reader:
         if is_birth := kind.endswith("BIRTH"):
             self._be_born(payload)
         arrays: dict[str, SparkplugMetric] = {}
+        latest: dict[str, SparkplugMetric] = {}
         for metric in payload.metrics:
             name = metric.name or self._names.get(metric.alias, "")
             if name in self._types and not metric.is_historical:
                 metric.datatype = self._types[name]
-                self._take_value(name, metric, payload)
+                latest[name] = metric
+                self._take_values({name: metric}, payload, commands=False)
                 if name in arrays:  # the message has several blocks
                     self._take_blocks(arrays)
                 arrays[name] = metric
+        self._take_values(latest, payload, commands=True)
         # A birth repeats the last block, which is of any age.
         return None if is_birth else self._take_blocks(arrays)
 
@@ -154,9 +153,11 @@ class _Reader:
             if lacking := [name for name in _names_of(source) if name not in self._types]:
                 source.trouble.set(f"the birth has no metric {lacking[0]}")
 
-    def _take_value(self, name: str, metric: SparkplugMetric, payload: SparkplugPayload) -> None:
+    def _take_values(
+        self, found: dict[str, SparkplugMetric], payload: SparkplugPayload, commands: bool
+    ) -> None:
         for tag in self._tags:
-            if tag.settings.at == name:
+            if tag.is_bit_command == commands and (metric := found.get(tag.settings.at)):
                 tag.take(metrics.value_of(metric), (metric.timestamp or payload.timestamp) / 1000)
 
     def _take_blocks(self, found: dict[str, SparkplugMetric]) -> None:

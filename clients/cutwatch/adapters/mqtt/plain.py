@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import time
 from functools import partial
 from typing import Any
 
@@ -38,6 +39,8 @@ async def _run(settings: Mqtt, port: Port, prefix: str | None, mailbox: Mailbox 
     async with connected(settings, will) as client, asyncio.TaskGroup() as tasks:
         await subscribe(client, sorted({each.settings.at for each in inputs}))
         port.link.clear()
+        for tag in port.tags:
+            tag.heard_s = time.monotonic()  # while we were away, it was not quiet but unheard
         tasks.create_task(port.expire_channels())
         if prefix and mailbox:
             tasks.create_task(_publish(client, port, prefix, mailbox))
@@ -55,12 +58,12 @@ def _take(each: BlockInput | TagInput, payload: bytes) -> None:
             _take_block(each, payload)
     elif not (field := each.settings.field):
         text = payload[:MAX_MESSAGE_BYTES].decode("utf-8-sig", "replace").strip()
-        each.pulse(text[1:-1] if text[:1] == text[-1:] == '"' else None if text == "null" else text)
+        each.push(text[1:-1] if text[:1] == text[-1:] == '"' else None if text == "null" else text)
     else:
         try:
             # A message may carry only the fields that have changed.
             with contextlib.suppress(KeyError):
-                each.pulse(_field(_parsed(payload), field))
+                each.push(_field(_parsed(payload), field))
         except WiringError as error:
             each.fail(str(error))
 

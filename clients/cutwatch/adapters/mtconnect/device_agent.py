@@ -38,7 +38,7 @@ class Buffer:
         self.latest: dict[str, tuple[int, Observation]] = {}
         self._kept: deque[tuple[int, Observation]] = deque(maxlen=BUFFER_SIZE)
         self._instance, self._next = time.time_ns() // 10**6, 1
-        self._grown = asyncio.Event()
+        self._grown, self._is_serving = asyncio.Event(), True
 
     def add(self, observation: Observation) -> None:
         self._kept.append(numbered := (self._next, observation))
@@ -57,7 +57,7 @@ class Buffer:
         response = web.StreamResponse(headers={"Content-Type": "multipart/mixed;boundary=part"})
         await response.prepare(request)
         with contextlib.suppress(ConnectionError):
-            while 0 <= (behind := self._next - start) <= len(self._kept):
+            while self._is_serving and 0 <= (behind := self._next - start) <= len(self._kept):
                 found = [*islice(reversed(self._kept), behind)][::-1][:count]
                 start += len(found)
                 await response.write(_part(self._document(found, start)))
@@ -97,6 +97,8 @@ class Buffer:
                 await web.TCPSite(runner, host, port).start()
             await asyncio.Future()
         finally:
+            self._is_serving = False
+            self._grown.set()
             await runner.cleanup()
 
 

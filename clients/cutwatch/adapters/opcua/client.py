@@ -46,23 +46,22 @@ async def _connected(settings: OpcUaClient) -> AsyncIterator[Session]:
     client.application_uri, client.session_timeout = "urn:cutwatch:adapter", SESSION_MS
     security.secure(client, settings)
     try:
-        await client.connect_socket()
-    except OSError as error:
-        raise LinkError(f"cannot reach {settings.url}: {words_for(error)}") from None
-    client.disconnect_socket()
-    try:
-        try:
-            await client.connect()
-        except (ua.UaError, OSError) as error:
-            hint = "it may need `security`" if settings.security == "none" else TRUST_HINT
-            raise LinkError(
-                f"{settings.url} gives no session: {words_for(error)}; {hint}"
-            ) from None
+        await _connect(client, settings)
         yield Session(client, await client.get_namespace_array())
     finally:
         with contextlib.suppress(Exception):
             await asyncio.wait_for(client.disconnect(), GOODBYE_S)
         client.disconnect_socket()
+
+
+async def _connect(client: Client, settings: OpcUaClient) -> None:
+    try:
+        await client.connect()
+    except (ua.UaError, OSError) as error:
+        if isinstance(error, TimeoutError) or getattr(error, "errno", None):
+            raise LinkError(f"cannot reach {settings.url}: {words_for(error)}") from None
+        hint = "it may need `security`" if settings.security == "none" else TRUST_HINT
+        raise LinkError(f"{settings.url} gives no session: {words_for(error)}; {hint}") from None
 
 
 async def _read_tags(session: Session, ports: list[Port], pause_s: float) -> None:

@@ -72,11 +72,11 @@ async def _run(settings: OpcUaServer, ports: dict[str, Port]) -> None:
         commands |= await _add_machine(root, port, port.machine.numbers(settings.show_unarmed))
 
     def obey(event: Any, _: object) -> None:
-        for write, result in zip(
-            event.request_params.NodesToWrite, event.response_params, strict=True
-        ):
-            if write.NodeId in commands and result.is_good() and write.Value.Value:
-                commands[write.NodeId].take(write.Value.Value.Value)
+        writes = zip(event.request_params.NodesToWrite, event.response_params, strict=True)
+        written = {write.NodeId: write.Value.Value for write, result in writes if result.is_good()}
+        for node, tag in commands.items():
+            if written.get(node):
+                tag.take(written[node].Value)
 
     server.subscribe_server_callback(CallbackType.PostWrite, obey)
     async with serving(server, settings.listen), asyncio.TaskGroup() as tasks:
