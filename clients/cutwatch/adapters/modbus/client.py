@@ -86,7 +86,8 @@ class _Unit:
             what = f"reading {table} {start} to {start + count - 1}"
             async with self._turn:
                 response = await self._ask(read(start, count=count), what)
-            if len(answer := response.registers or response.bits[:count]) != count:
+            answer = response.bits[:count] if table in ("coil", "discrete") else response.registers
+            if len(answer) != count:
                 raise WiringError(f"{what} gives {len(answer)} values")
             values += answer
         return values
