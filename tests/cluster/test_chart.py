@@ -76,7 +76,7 @@ def test_each_service_has_settings_of_its_own():
         "cutwatch-segmentation"
     ]
     unguarded = set(specs) - set(of_kind(items, "PodDisruptionBudget"))
-    assert unguarded == {"cutwatch-segmentation", "cutwatch-page"}
+    assert unguarded == {"cutwatch-segmentation", "cutwatch-page", "cutwatch-adapter-cell-c"}
     assert list(of_kind(items, "HorizontalPodAutoscaler")) == ["cutwatch-roughlstm-anomaly"]
 
 

@@ -324,11 +324,16 @@ def test_an_adapter_from_the_chart_judges_a_file_and_tells_a_plc(release, workst
     release.deploy(wait=False)
     release.refresh_volumes()
     release.namespace.kubectl("rollout", "status", adapter, "--timeout=180s")
-    device = "cutwatch device /config/adapter.yaml > /dev/null 2>&1 &"
+    device = "cutwatch device /config/adapter.yaml > /proc/1/fd/2 2>&1 &"
     release.namespace.kubectl("exec", adapter, "--", "sh", "-c", device)
     read = (
         "from pymodbus.client import ModbusTcpClient as Plc;"
         "print(Plc('cutwatch-adapter-cell', port=5020).read_holding_registers(2).registers)"
     )
-    # Display-only, which the PLC is told only while there are current decisions.
-    wait_for(lambda: "[317]" in workstation.pod.run("python", "-c", read, check=False).stdout, 180)
+    try:
+        # Display-only, which the PLC is told only while there are current decisions.
+        wait_for(
+            lambda: "[317]" in workstation.pod.run("python", "-c", read, check=False).stdout, 90
+        )
+    finally:
+        print(release.namespace.kubectl("logs", adapter).stdout)

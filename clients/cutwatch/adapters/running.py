@@ -39,7 +39,7 @@ class Plant:
         return [asyncio.create_task(keep_trying(link.run, link.fail)) for link in self.links]
 
 
-async def run(config: AdapterFile, test_alarms: Sequence[str] = ()) -> None:
+async def run(config: AdapterFile, test_alarms: Sequence[str], is_patient: bool) -> None:
     plant = Plant(config, may_write=True)
     for name in test_alarms:
         if name not in plant.machines:
@@ -49,7 +49,7 @@ async def run(config: AdapterFile, test_alarms: Sequence[str] = ()) -> None:
         buffer_bytes = round(config.buffer_mb * 10**6)
         uplinks = [Uplink(machine, client, buffer_bytes) for machine in plant.machines.values()]
         streams = {uplink: asyncio.create_task(uplink.run()) for uplink in uplinks}
-        tasks = [*streams.values(), asyncio.create_task(_tick(uplinks))]
+        tasks = [*streams.values(), asyncio.create_task(_tick(uplinks, is_patient))]
         tasks += [asyncio.create_task(uplink.pass_orders()) for uplink in uplinks]
         log.info("Adapting %s to the gateway at %s", ", ".join(plant.machines), config.gateway)
         try:
@@ -85,9 +85,9 @@ async def cancel(tasks: Sequence[asyncio.Task[None]]) -> None:
         _ = task.cancelled() or task.exception()
 
 
-async def _tick(uplinks: list[Uplink]) -> None:
+async def _tick(uplinks: list[Uplink], is_patient: bool) -> None:
     """A mistake in one machine's config does not stop the others."""
-    while not all(uplink.is_mistaken for uplink in uplinks):
+    while is_patient or not all(uplink.is_mistaken for uplink in uplinks):
         for uplink in uplinks:
             uplink.machine.tick()
         await asyncio.sleep(TICK_S)

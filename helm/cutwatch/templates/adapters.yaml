@@ -36,7 +36,8 @@ spec:
       containers:
         - name: adapter
           {{- include "cutwatch.image" (list $ "tools" ($adapter.image | default "")) | nindent 10 }}
-          args: [adapter, /config/adapter.yaml]
+          # The gateway may learn of its client only after it has started.
+          args: [adapter, /config/adapter.yaml, --keep-trying]
           resources: {{ $adapter.resources | default (dict "requests" (dict "cpu" "100m" "memory" "192Mi")) | toJson }}
           volumeMounts:
             - {name: tls, mountPath: /tls, readOnly: true}

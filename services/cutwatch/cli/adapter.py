@@ -28,9 +28,11 @@ def _start_log(level: int) -> None:
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
 
 
-def run(path: Path, test_alarms: Sequence[str]) -> None:
+def run(path: Path, test_alarms: Sequence[str], is_patient: bool) -> None:
     _start_log(logging.INFO)
-    run_until_stopped(running.run(read_config(path), test_alarms), uvloop.new_event_loop)
+    run_until_stopped(
+        running.run(read_config(path), test_alarms, is_patient), uvloop.new_event_loop
+    )
 
 
 def check(path: Path, seconds: float, as_json: bool) -> None:

@@ -23,12 +23,18 @@ def adapter(
         list[str] | None,
         Option(metavar="MACHINE", help="Start with a forced alarm, to check the wiring."),
     ] = None,
+    keep_trying: Annotated[
+        bool, Option("--keep-trying", help="Even if the gateway refuses every machine.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Join PLCs and SCADA systems to the gateway."""
     from cutwatch.cli import adapter
 
-    adapter.check(config, seconds, json) if check else adapter.run(config, test_alarm or [])
+    if check:
+        adapter.check(config, seconds, json)
+    else:
+        adapter.run(config, test_alarm or [], keep_trying)
 
 
 @app.command()
