@@ -134,6 +134,18 @@ def test_time_series_of_one_device_line_up_however_they_arrive(bench):
     assert runs_of(x) == [(0, 1999), (2000, 3999)]
 
 
+@pytest.mark.parametrize(("state", "while_silent"), [("off", EXECUTION_STATE_OFF), ("running", 0)])
+def test_a_machine_that_is_switched_off_rests_until_it_sends_again(bench, state, while_silent):
+    (source,) = bench.wire(X | {"context": {"execution": "e"}}, {"x": 1000})
+    bench.tags["execution"].take(state)
+    feed(bench, source, range(10))
+    bench.port.lose("no power")
+    bench.wait(20)
+    assert [*bench.contexts().values()][-1].execution == while_silent
+    feed(bench, source, range(10), counter=lambda block: 10**6 + block)
+    assert not [*bench.contexts().values()][-1].execution
+
+
 def test_a_silent_source_does_not_hold_up_another(bench):
     x, y = bench.wire(X_AND_Y, {"x": 1000, "y": 500})
     for block in range(60):

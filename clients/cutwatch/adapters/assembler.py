@@ -13,7 +13,7 @@ from cutwatch.adapters.troubles import WiringError
 from cutwatch.client.hops import HopGrid
 from cutwatch.client.packing import SAMPLE_BYTES, pack
 from cutwatch.v1.gateway_pb2 import Opened
-from cutwatch.v1.signal_pb2 import Chunk, Context
+from cutwatch.v1.signal_pb2 import EXECUTION_STATE_OFF, EXECUTION_STATE_STOPPED, Chunk, Context
 
 # Above this, a held value would be a staircase of samples that were never taken.
 MAX_HELD_HZ = 100
@@ -44,6 +44,7 @@ class Assembler:
         self._context_tags = [tag for tag in tags if tag.section == "context"]
         self._held = [tag for tag in tags if tag.section == "channels"]
         self._context: dict[str, object] = {}
+        self._execution = None
         _check_channels(opened, sources, self._held)
         groups: dict[float, _Group] = {}
         for channel in sorted(opened.channels, key=lambda channel: -channel.rate_hz):
@@ -93,8 +94,7 @@ class Assembler:
 
     def _next_chunk(self, now_s: float) -> Chunk:
         chunk, fastest = Chunk(), self._groups[0]
-        for group in self._groups:
-            self._add_samples(chunk, group)
+        has_samples = sum(self._add_samples(chunk, group) for group in self._groups)
         if not chunk.blocks:  # an empty one, to place the context
             grid, width = fastest.grid, len(fastest.names)
             chunk.blocks.add(
@@ -106,17 +106,22 @@ class Assembler:
             block.first_time_ns = time.time_ns() - round(age_s * 1e9)
         end_s = max(self.timeline.end_of(self._hop), self.timeline.begun_s)
         context = {tag.name: tag.held.at(end_s) for tag in self._context_tags}
+        self._execution = context.get("execution") or self._execution
+        # A machine that came to rest and then fell silent was switched off, which is no fault.
+        if not has_samples and self._execution in (EXECUTION_STATE_STOPPED, EXECUTION_STATE_OFF):
+            context["execution"] = self._execution
         if context != self._context:
             self._context = context
             chunk.context.CopyFrom(Context(**context))
         self._hop += 1
         return chunk
 
-    def _add_samples(self, chunk: Chunk, group: _Group) -> None:
+    def _add_samples(self, chunk: Chunk, group: _Group) -> bool:
+        """False if they are all missing."""
         grid, timeline = group.grid, self.timeline
         start, end = grid.edge(self._hop), grid.edge(self._hop + 1)
         if start == end:
-            return
+            return False
         rows = np.full((end - start, len(group.names)), np.nan, np.float32)
         present = np.zeros(len(rows), bool)
         for track in group.tracks:
@@ -126,6 +131,7 @@ class Assembler:
                 time_s = max(timeline.origin_s + (start + row) / grid.rate_hz, timeline.begun_s)
                 if (value := tag.held.at(time_s)) is not None:
                     rows[row, column], present[row] = np.clip(value, -3e38, 3e38), True
+        has_samples = bool(present.any())
         present[-1] = True  # the gateway sees a gap only by the sample after it
         runs = [[0, len(rows)]]
         if not present.all():
@@ -141,6 +147,7 @@ class Assembler:
                 channel_count=rows.shape[1],
                 samples=pack(rows[low:high]),
             )
+        return has_samples
 
 
 def _check_channels(

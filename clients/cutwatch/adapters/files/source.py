@@ -39,7 +39,7 @@ class _Packed:
 
 async def _run(settings: FileSource, port: Port) -> None:
     reader = _Packed(settings, port) if settings.format == "packed" else Table(settings, port)
-    port.link.text = port.link.text.replace(NOT_YET, f"{settings.path} does not grow")
+    port.link.text = port.link.text.replace(NOT_YET, "nothing has been added to it")
     async with (
         contextlib.aclosing(pieces_of(settings.path)) as pieces,
         asyncio.TaskGroup() as tasks,
