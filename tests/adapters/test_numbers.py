@@ -69,14 +69,15 @@ def report(machine, part, **fields):
 
 def test_an_ok_lasts_only_while_it_is_current_and_every_source_works(bench, machine):
     assert decide(bench) == (1, 0, True)
-    assert decide(bench, age_s=2.5) == (3, 304, False)
     bench.tags["tool"].take(None)
     assert decide(bench) == (3, 314, False)
     assert decide(bench, status=pb.STATUS_ALARM, reasons=[{"code": 400}]) == (4, 400, False)
     bench.tags["tool"].take(0)
+    assert decide(bench, age_s=0.1) == (3, 314, False)  # of a hop from before it was known
     bench.wait(2.5)
     assert decide(bench) == (3, 314, False) and "watchdog" in machine.numbers()["reason_text"]
     bench.tags["watchdog"].take(6)
+    assert decide(bench, age_s=2.2) == (3, 304, False)
     assert decide(bench) == (1, 0, True)
     bench.is_connected = False
     bench.wait(2.5)

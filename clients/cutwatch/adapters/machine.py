@@ -1,6 +1,7 @@
 """All that an adapter knows of one machine."""
 
 import asyncio
+import math
 import random
 import time
 from collections.abc import Callable
@@ -91,12 +92,13 @@ class Machine:
         self.send_due()
         self.show_changes()
 
-    def hear(self, output: pb.Output, ended_s: float = 0) -> None:
+    def hear(self, output: pb.Output, ended_s: float = 0, hop_s: float = 0) -> None:
         """`ended_s` is when a decision's hop ended, by the monotonic clock."""
         kind = output.WhichOneof("kind")
         if kind == "decision":
-            self.verdict.latest = output.decision
-            self.verdict.current_until_s = ended_s + self.stale_after_s + self.context_delay_s
+            self.verdict.latest, self.verdict.ended_s = output.decision, ended_s
+            next_due_s = ended_s + hop_s + self.context_delay_s
+            self.verdict.current_until_s = next_due_s + self.stale_after_s
         elif kind == "cut_report" and output.cut_report.final:
             self.handshakes.offer(output.cut_report)
         elif kind in ("alarm", "warning"):
@@ -149,14 +151,17 @@ class Machine:
         for link in self.needed_links:
             if link:
                 return str(link)
-        for tag in self.tags:
-            # Without it, a worn tool would pass for one that has not cut yet.
-            if (tag.section, tag.name, tag.value) == ("context", "tool", None):
-                return "the tool in use is unknown"
-            if tag.section == "watchdog" and (
-                tag.value is None or now_s - tag.changed_s > self.stale_after_s
-            ):
-                return f"the watchdog at {tag.settings} does not change"
         if self._assembler and self._assembler.is_silent(now_s):
             return next((str(s.trouble) for s in self.sources if s.trouble), "no samples come")
+        for tag in self.tags:
+            is_unknown = tag.value is None
+            # Without it, a worn tool would pass for one that has not cut yet.
+            if (tag.section, tag.name) == ("context", "tool") and (
+                is_unknown or -math.inf < self.verdict.ended_s < tag.known_s
+            ):
+                return "the tool in use is unknown"
+            if tag.section == "watchdog" and (
+                is_unknown or now_s - tag.changed_s > self.stale_after_s
+            ):
+                return f"the watchdog at {tag.settings} does not change"
         return ""

@@ -36,7 +36,7 @@ class TagInput:
         self.held = Held()
         self.value: Any = None
         self.shown = ""
-        self.heard_s = self.changed_s = -float("inf")
+        self.heard_s = self.changed_s = self.known_s = -float("inf")
         self.on_change: Callable[[], None] = lambda: None
         self.is_bit_command = section == "commands" and name != "replaced_tool"
         self._convert = values.as_flag if self.is_bit_command else _converter(section, name)
@@ -87,6 +87,8 @@ class TagInput:
             self._change(None, time.monotonic())
 
     def _change(self, value: Any, time_s: float) -> None:
+        if self.value is None:
+            self.known_s = time_s
         self.value, self.changed_s = value, time.monotonic()
         if self.section in ("channels", "context"):
             self.held.set(value, time_s)

@@ -60,9 +60,8 @@ class Uplink:
             self._was_fenced = False
             try:
                 async for output in stream.outputs():
-                    # Its hop's length is allowed for, since the next cannot come sooner.
-                    ended_s = timeline.end_of(output.hop + 1) if isinstance(output, Decision) else 0
-                    machine.hear(_wrapped(output), ended_s)
+                    ended_s = timeline.end_of(output.hop) if isinstance(output, Decision) else 0
+                    machine.hear(_wrapped(output), ended_s, stream.hop_s)
             finally:
                 self._stream = None
                 machine.detach()
@@ -85,8 +84,8 @@ class Uplink:
             response: SubscribeResponse
             async for response in responses:
                 for output in response.outputs:
-                    is_decision = output.HasField("decision")
-                    machine.hear(output, ages.ended_s(output.decision) if is_decision else 0)
+                    times_s = ages.of(output.decision) if output.HasField("decision") else ()
+                    machine.hear(output, *times_s)
         raise LinkError("the subscription has ended")
 
     async def pass_orders(self) -> None:
@@ -122,7 +121,8 @@ class _Ages:
         self._stream_id, self._position_s = "", 0.0
         self._timeline, self._settling = Timeline(0, 0), Settling()
 
-    def ended_s(self, decision: pb.Decision) -> float:
+    def of(self, decision: pb.Decision) -> tuple[float, float]:
+        """When its hop ended, and how long that is."""
         now_s, span = time.monotonic(), decision.samples[0]
         position_s, timeline = span.end / span.rate_hz, self._timeline
         lag_s = now_s - timeline.origin_s - position_s
@@ -131,7 +131,7 @@ class _Ages:
         else:
             timeline.follow(lag_s, max(0, position_s - self._position_s))
         self._stream_id, self._position_s = decision.stream_id, position_s
-        return min(now_s, timeline.origin_s + position_s)
+        return min(now_s, timeline.origin_s + position_s), position_s / (decision.hop + 1)
 
 
 def _wrapped(output: Output) -> pb.Output:

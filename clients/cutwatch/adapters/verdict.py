@@ -39,7 +39,7 @@ def essence(decision: pb.Decision) -> tuple[object, ...]:
 class Verdict:
     def __init__(self) -> None:
         self.latest = pb.Decision()
-        self.current_until_s = -float("inf")
+        self.ended_s = self.current_until_s = -float("inf")
         self._revisions: dict[str, int] = {}
         self.open: dict[str, pb.Alarm] = {}
         """Alarms and warnings."""
