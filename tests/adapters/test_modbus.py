@@ -175,7 +175,8 @@ def test_a_plc_that_polls_never_sees_an_old_ok(device, up, client, tmp_path):
         with Pump(device.send) as pump:
             client.arm(name, "engineer")
             panel.shows(status=1, able_to_monitor=1)
-            pump.play(np.concatenate([BAD_CUT[500:], GOOD_CUT]))
+            pump.play(BAD_CUT[500:])
+            pump.resting = GOOD_CUT  # until one is whole, the wear is not judged
             panel.shows(status=4, alarm=1)
             with up.frozen("gateway"):
                 beat = panel.read()["heartbeat"]

@@ -78,7 +78,7 @@ def test_json_and_packed_blocks_and_results_through_a_broker_that_restarts(broke
     ):
         for name in machines:
             adapter.wait_until_listening(name)
-        with Pump(send, np.concatenate([BAD_CUT, GOOD_CUT]), first=65_961) as pump:
+        with Pump(send, BAD_CUT, resting=GOOD_CUT, first=65_961) as pump:
             for name in machines:
                 assert is_stretch_of(received(up.gateway, name, 2)[0], np.concatenate(pump.sent))
             report = wait_for(lambda: heard("cut_report"))[0]
@@ -217,7 +217,8 @@ def test_sparkplug_in_and_out(broker, up, client, tmp_path):
         with Adapter(tmp_path, up.gateway, connections) as adapter:
             assert adapter.wait_for_ok()["context"]["tool"] == "-5"
             node.die(2)  # the will of an earlier connection
-            pump.play(np.concatenate([BAD_CUT[500:], GOOD_CUT]))
+            pump.play(BAD_CUT[500:])
+            pump.resting = GOOD_CUT  # until one is whole, the wear is not judged
             assert is_stretch_of(received(up.gateway, name, 10)[0], np.concatenate(pump.sent))
             wait_for(lambda: shown()["alarm"] is True and shown()["events/cut_report"])
             assert json.loads(shown()["events/alarm"])["machine"] == name and node.births == 1

@@ -79,7 +79,7 @@ class Pump:
     """Calls `send(number, rows)` ten times a second. Without `resting`, it ends with its signal."""
 
     def __init__(self, send, signal=(), resting=AT_REST, length=100, first=1):
-        self._send, self._resting, self._length = send, resting, length
+        self._send, self.resting, self._length = send, resting, length
         self._blocks, self._stopped = deque(), threading.Event()
         self.number, self.sent = first, []
         self.play(signal)
@@ -104,9 +104,9 @@ class Pump:
         due_s = time.monotonic()
         while not self._stopped.wait((due_s := due_s + 0.1) - time.monotonic()):
             if not self._blocks:
-                if self._resting is None:
+                if self.resting is None:
                     return
-                self.play(self._resting)
+                self.play(self.resting)
             self.sent.append(self._blocks.popleft())
             self._send(self.number, self.sent[-1])
             self.number += 1
