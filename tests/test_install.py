@@ -4,18 +4,18 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
 from tests.support.processes import environment
 
 ROOT = Path(__file__).parent.parent
+pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]
 
 
-@pytest.mark.install
-@pytest.mark.timeout(900)
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_a_plain_install_runs_the_demo(source, tmp_path):
+@pytest.fixture
+def run(tmp_path):
     def run(*command, check=True):
         done = subprocess.run(
             command, cwd=tmp_path, capture_output=True, text=True, env=environment()
@@ -23,13 +23,29 @@ def test_a_plain_install_runs_the_demo(source, tmp_path):
         assert not check or done.returncode == 0, done.stderr
         return done
 
-    package = f"git+{ROOT.as_uri()}"
-    if source == "wheel":
-        run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
-        (package,) = tmp_path.glob("*.whl")
+    return run
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    subprocess.run([sys.executable, "-m", "build", "--outdir", folder, ROOT], check=True)
+    return next(folder.glob("*.whl"))
+
+
+def test_git_gives_the_same_files_as_the_wheel(wheel, run, tmp_path):
+    def files(path):
+        with ZipFile(path) as archive:
+            return set(archive.namelist())
+
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", f"git+{ROOT.as_uri()}")
+    assert files(tmp_path / wheel.name) == files(wheel)
+
+
+def test_a_plain_install_runs_the_demo(wheel, run, tmp_path):
     run(sys.executable, "-m", "venv", "venv")
     python, cutwatch = tmp_path / "venv/bin/python", tmp_path / "venv/bin/cutwatch"
-    run(python, "-m", "pip", "install", "--constraint", ROOT / "constraints.txt", package)
+    run(python, "-m", "pip", "install", "--constraint", ROOT / "constraints.txt", wheel)
     assert "No module named 'torch'" in run(python, "-c", "import torch", check=False).stderr
 
     lines = run(cutwatch, "demo", "--seconds", "5", "--json").stdout.splitlines()

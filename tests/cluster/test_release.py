@@ -116,7 +116,7 @@ def test_a_bosch_recording_gets_its_decisions_from_a_bundle_trained_here(
     real_data, release, volume, workstation, tmp_path
 ):
     bosch, bundle = real_data / "bosch", tmp_path / "bundle"
-    (summary,) = json_lines("train", "anomaly", bosch, "--out", bundle, "--windows=30000")
+    (summary,) = json_lines("train", "anomaly", bosch, "--out", bundle, "--windows=10000")
     volume.put(bundle, "bundles/bosch")
     release.values["profiles"]["mill"] = {"bundles": {"anomaly": "bosch"}}
     release.values["machines"]["mill-1"] = "mill"

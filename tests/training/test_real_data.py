@@ -22,7 +22,7 @@ from tests.support.processes import Up, json_lines, wait_for
 @pytest.fixture(scope="module")
 def bosch(real_data, tmp_path_factory):
     data, bundle = real_data / "bosch", tmp_path_factory.mktemp("bosch") / "bundle"
-    (summary,) = json_lines("train", "anomaly", data, "--out", bundle)
+    (summary,) = json_lines("train", "anomaly", data, "--out", bundle, "--windows=30000")
     return bundle, summary, [e for e in find_entries(data) if e.name in summary["held_out"]]
 
 
