@@ -42,7 +42,7 @@ def release(namespace, volume, database, tmp_path_factory):
         volume.put(path, f"bundles/{kind}")
     release = Release(namespace, tmp_path_factory.mktemp("release"))
     # A long deadline, since on a small node the pods that start take the others' CPU.
-    lathe = {"simulated": True, "bundles": {kind: kind for kind in BUNDLES}, "deadline_ms": 20_000}
+    lathe = {"simulated": True, "bundles": {kind: kind for kind in BUNDLES}, "deadline_ms": 60_000}
     release.values |= {
         "bundles": {"volume": claimed(namespace, "bundles")},
         "store": {"postgres": {"existingSecret": "database"}},

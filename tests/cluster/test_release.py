@@ -31,6 +31,8 @@ pytestmark = [pytest.mark.cluster, pytest.mark.timeout(900)]
 
 # So many that each of three replicas gets some, but for one run in 5,000.
 MACHINES = 24
+# Fewer, since all pods start at once. Each of two gateways gets some, but for one run in 2,000.
+UPGRADED_MACHINES = 12
 
 
 def secret(release, holder):
@@ -48,12 +50,12 @@ def names(pods):
 
 
 @contextlib.contextmanager
-def under_load(workstation):
+def under_load(workstation, count=MACHINES):
     """Afterwards, every hop has had one decision, which every model has judged."""
     pod, machines = workstation.pod, []
     pod.run("rm", "-f", "running", "stop")
     with ThreadPoolExecutor(1) as pool:
-        load = pool.submit(pod.run, "python", "load.py", "cutwatch:50443", "admin", MACHINES)
+        load = pool.submit(pod.run, "python", "load.py", "cutwatch:50443", "admin", count)
         try:
             wait_for(
                 lambda: load.done() or not pod.run("test", "-e", "running", check=False).returncode
@@ -62,15 +64,15 @@ def under_load(workstation):
         finally:
             pod.run("touch", "stop")
     machines += json.loads(load.result().stdout)
-    for machine in machines:
-        assert machine["hops"] == list(range(4, machine["sent"]))
-        starts = range(0, machine["sent"], 50)
-        assert machine["cuts"] == [[n, min(n + 50, machine["sent"]), False] for n in starts]
     reasons = sum((Counter(machine["reasons"]) for machine in machines), Counter())
     decisions = sum(len(machine["hops"]) for machine in machines)
     slowest_s = max(machine["slowest_s"] for machine in machines)
     print(f"{decisions} decisions, the slowest in {slowest_s:.2f} s")
     assert not reasons.keys() & {"SERVICE_UNAVAILABLE", "SERVICE_FAILED", "GAP", "LATE"}
+    for machine in machines:
+        assert machine["hops"] == list(range(4, machine["sent"]))
+        starts = range(0, machine["sent"], 50)
+        assert machine["cuts"] == [[n, min(n + 50, machine["sent"]), False] for n in starts]
 
 
 def test_helm_test_passes(release):
@@ -255,7 +257,7 @@ def test_an_upgrade_and_a_rollback_across_a_migration_lose_nothing(
     volume.put(next_store, "bundles/next/cutwatch/store")
     marks, since_ns = workstation.floor("mark"), time.time_ns()
     assert marks[0] and len(marks[1]) == 2 and dict(marks[2])["T1"] >= 0.3
-    with under_load(workstation) as machines:
+    with under_load(workstation, UPGRADED_MACHINES) as machines:
         first = names(release.pods())
         release.values["defaults"] = {"podAnnotations": {"revision": "next"}}
         release.values["services"][GATEWAY] = {
@@ -265,12 +267,12 @@ def test_an_upgrade_and_a_rollback_across_a_migration_lose_nothing(
         release.deploy()
         all_replaced(first)
         status = wait_for(lambda: (s := workstation.status())["gateways"] == 2 and s)
-        assert 0 < status["streams"] < MACHINES and min(jobs_of(status)) > 10
+        assert 0 < status["streams"] < UPGRADED_MACHINES and min(jobs_of(status)) > 10
         assert schema() == "0002" and workstation.floor("marks") == marks
         second = names(release.pods())
         release.helm("rollback", "--wait")
         all_replaced(second)
-        assert workstation.status()["streams"] == MACHINES
+        assert workstation.status()["streams"] == UPGRADED_MACHINES
     del release.values["defaults"]
     release.values["services"][GATEWAY] = {}
     assert schema() == "0002" and workstation.floor("marks") == marks

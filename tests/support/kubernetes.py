@@ -84,7 +84,8 @@ class Pod:
     def put(self, source, target):
         """The copy is open to every user, since pods do not run as the file's owner."""
         with tarfile.open(fileobj=(archive := io.BytesIO()), mode="w", dereference=True) as tar:
-            tar.add(source, target, filter=lambda member: member.replace(mode=0o755))
+            # A deep copy takes the archive's other members along, and so doubles with each file.
+            tar.add(source, target, filter=lambda member: member.replace(mode=0o755, deep=False))
         self.run("tar", "--extract", "--no-same-owner", given=archive.getvalue())
 
 
