@@ -13,7 +13,7 @@ TARGETS := gateway signal-ingest segmentation cnn-quality roughlstm-anomaly feat
 IMAGES := $(TARGETS:%=$(REGISTRY)/cutwatch-%:$(VERSION))
 BUNDLES := services/cutwatch/demo/bundles
 
-.PHONY: demo test test-install install lint stubs check-stubs demo-bundles papers
+.PHONY: demo test test-slow test-install install lint stubs check-stubs demo-bundles papers
 .PHONY: images push test-cluster schema
 .PHONY: bench bench-tune bench-wide bench-links bench-floor bench-adapters bench-memory bench-models
 
@@ -23,6 +23,9 @@ demo: $(VENV)/.installed
 # Two trainings that each spin two threads on two cores take several times as long.
 test: $(VENV)/.installed-dev tests/peers/node_modules
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile $(ARGS)
+
+test-slow:
+	$(MAKE) test ARGS="-m slow $(ARGS)"
 
 # Other people's protocol stacks. Without Node.js, the tests that need them skip.
 tests/peers/node_modules: tests/peers/package-lock.json

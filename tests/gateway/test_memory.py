@@ -1,10 +1,12 @@
 import json
 
 import numpy as np
+import pytest
 
 from tests.support.large import measured, replay_full_size_cut
 
 
+@pytest.mark.slow
 def test_a_cut_of_28_million_samples_takes_under_2_gb_in_each_process(tmp_path):
     lines, peaks = replay_full_size_cut(tmp_path)
     last = json.loads(lines[-1])

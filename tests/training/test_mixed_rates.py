@@ -33,7 +33,10 @@ def data(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("model", ["bagged", "boosted", "lstm", None])
+@pytest.mark.parametrize(
+    "model",
+    ["bagged", *(pytest.param(name, marks=pytest.mark.slow) for name in ("boosted", "lstm", None))],
+)
 def test_each_model_is_served(data, tmp_path, model):
     options = [f"--model={model}"] if model else ["--channel=ae"]
     (summary,) = json_lines("train", "wear", data, "--out", tmp_path / "b", *options)

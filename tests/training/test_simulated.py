@@ -68,6 +68,7 @@ def test_anomaly(data, tmp_path):
     "options",
     [["--all-axes", "--folds=2"], ["--model=cnn-lstm", "--split=paper"], ["--model=wavelet-lstm"]],
 )
+@pytest.mark.slow
 def test_the_other_anomaly_models_learn_too(data, tmp_path, options):
     _, summary = trained("anomaly", data / "new-faults", tmp_path, "--windows=8000", *options)
     assert summary["scores"]["per_second"]["auc"] > 0.85
@@ -75,6 +76,7 @@ def test_the_other_anomaly_models_learn_too(data, tmp_path, options):
         assert summary["scores"]["per_recording"]["cases"] == 24 and summary["held_out"] == []
 
 
+@pytest.mark.slow
 def test_quality(data, tmp_path):
     bundle, summary = trained("quality", data / "turning", tmp_path, "--windows", 10_000)
     assert summary["scores"]["ra_um_per_window"]["macro_f1_while_cutting"] > 0.9
@@ -88,6 +90,7 @@ def test_quality(data, tmp_path):
     assert decisions[30]["quality"]["bundleVersion"] == summary["version"]
 
 
+@pytest.mark.slow
 def test_quality_from_two_bars_with_no_profile(data, tmp_path):
     shutil.copytree(data / "parts", tmp_path / "bars", ignore=shutil.ignore_patterns("*.yaml"))
     options = ["--head=ra_um=2", "--window=200", "--step=50", "--windows=4000"]
@@ -118,6 +121,7 @@ def test_wear(data, tmp_path):
     assert result["scores"] == summary["scores"] and result["scored"] == []
 
 
+@pytest.mark.slow
 def test_training_is_repeatable_and_skips_what_is_not_measured(data, tmp_path):
     rows = read_rows(data / "new-faults" / "labels.csv")
     write_rows(sheet := tmp_path / "sheet.csv", [rows[0] | {"label": ""}, *rows[1:]])
