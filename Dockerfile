@@ -1,5 +1,5 @@
 # One target for each service, `tools` and `torchserve`. `make images` builds them all.
-ARG BASE_IMAGE=python:3.11-slim
+ARG BASE_IMAGE=python:3.14-slim
 
 # ---------------------------------------------------------------- libraries, in shared layers
 

@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON ?= python$(file < .python-version)
+TRITON_PYTHON ?= python3.11
 VENV ?= .venv
 BUF ?= npx --yes @bufbuild/buf@1.76.0
 BIN := $(VENV)/bin
@@ -77,7 +78,7 @@ test-install: $(VENV)/.installed-dev
 	$(BIN)/pytest -m install
 
 images:
-	$(foreach t,$(TARGETS),$(BUILD) $(REGISTRY)/cutwatch-$t:$(VERSION) --target $t . &&) true
+	$(foreach t,$(TARGETS),$(BUILD) $(REGISTRY)/cutwatch-$t:$(VERSION) --target $t $(BUILD_ARGS) . &&) true
 
 push: images
 	$(foreach image,$(IMAGES),docker push $(image) &&) true
@@ -123,9 +124,9 @@ bench-memory: $(VENV)/.installed-dev
 bench-models: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.cheaper
 
-# Triton needs NumPy 1, so it has an environment of its own, with our ONNX Runtime.
+# Triton needs NumPy 1 and an older Python, so it has an environment of its own, with our ONNX Runtime.
 build/triton/.installed: constraints.txt
-	$(PYTHON) -m venv build/triton
+	$(TRITON_PYTHON) -m venv build/triton
 	build/triton/bin/pip install --quiet nvidia-pytriton==0.7.0 $$(grep ^onnxruntime= $<)
 	touch $@
 
@@ -133,7 +134,8 @@ papers: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.papers
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Cutwatch needs Python 3.11 or newer: try make PYTHON=python3.11")'
+	@command -v $(PYTHON) > /dev/null || \
+		{ echo "Cutwatch needs $(PYTHON). Install it, or give its place: make PYTHON=..."; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
@@ -141,9 +143,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable .
 	touch $@
 
-# Dependency groups need pip 25.1.
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing Cutwatch, torch and the test tools in $(VENV) ..."
-	$(INSTALL) 'pip>=25.1'
 	$(INSTALL) --editable '.[all]' --group dev
 	touch $@ $(VENV)/.installed

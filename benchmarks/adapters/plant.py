@@ -68,7 +68,7 @@ async def without_an_adapter(way, gateway, machines, starts_s):
         for name, machine in machines.items():
             stream = way == "SDK" and await streams.enter_async_context(client.stream(name))
             machine.viewers.append(partial(streamed, stream) if stream else partial(posted, name))
-        await asyncio.gather(*map(SimulatedMachine.play, machines.values(), starts_s))
+        await asyncio.gather(*map(SimulatedMachine.play, machines.values(), starts_s, strict=False))
         await asyncio.Future()
 
 

@@ -113,7 +113,7 @@ class BlockInput:
 def floats(values: ArrayLike) -> Samples:
     try:
         return np.asarray(values, np.float32)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise WiringError("the samples must be numbers, in rows of one length") from None
 
 

@@ -3,7 +3,7 @@
 import importlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
@@ -96,9 +96,6 @@ class PolledBlocks(Blocks):
         return self
 
 
-TagT = TypeVar("TagT", bound=Tag)
-
-
 class Wiring(Part):
     """What one connection carries for one machine."""
 
@@ -109,7 +106,7 @@ class Wiring(Part):
         return list(getattr(self, "blocks", ()))
 
 
-class Inputs(Wiring, Generic[TagT]):
+class Inputs[TagT: Tag](Wiring):
     channels: dict[Name, TagT] = {}
     """Slow channels, whose value holds until it changes."""
     context: dict[ContextField, TagT] = {}

@@ -29,7 +29,7 @@ def as_text(value: Value) -> str:
 def as_number(value: Value) -> float:
     try:
         return float(value)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ValueError("is not a number") from None
 
 

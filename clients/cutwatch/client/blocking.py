@@ -5,7 +5,7 @@ import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
+from typing import Any, Concatenate, Self, Unpack
 
 from cutwatch.client.asynchronous import (
     DEFAULT_ADDRESS,
@@ -17,9 +17,6 @@ from cutwatch.client.asynchronous import (
 from cutwatch.client.channels import Proof
 from cutwatch.client.chunking import Signals
 from cutwatch.client.outputs import Decision, Output
-
-T = TypeVar("T")
-P = ParamSpec("P")
 
 _lock = threading.Lock()
 _loop: asyncio.AbstractEventLoop | None = None
@@ -35,7 +32,7 @@ def _shared_loop() -> asyncio.AbstractEventLoop:
         return _loop
 
 
-def _wait(awaitable: Awaitable[T]) -> T:
+def _wait[T](awaitable: Awaitable[T]) -> T:
     async def run() -> T:
         return await awaitable
 
@@ -46,18 +43,18 @@ def _wait(awaitable: Awaitable[T]) -> T:
         future.cancel()  # after Ctrl-C
 
 
-def _call(function: Callable[[], T]) -> T:
+def _call[T](function: Callable[[], T]) -> T:
     async def run() -> T:
         return function()
 
     return _wait(run())
 
 
-def _blocking(
+def _blocking[**P, T](
     method: Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, T]],
-) -> Callable[Concatenate["Client", P], T]:
+) -> Callable[Concatenate[Client, P], T]:
     @wraps(method)
-    def call(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def call(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return _wait(method(self._client, *args, **kwargs))
 
     return call

@@ -16,7 +16,7 @@ class Status(Enum):
     ALARM = pb.STATUS_ALARM
 
     @classmethod
-    def _missing_(cls, value: object) -> "Status":
+    def _missing_(cls, value: object) -> Status:
         return cls.CANNOT_JUDGE  # unknown never looks good
 
 

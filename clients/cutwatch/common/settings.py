@@ -1,7 +1,7 @@
 """The base of every file that is checked against a model."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -18,10 +18,9 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-SettingsT = TypeVar("SettingsT", bound=Settings)
-
-
-def validated(model: type[SettingsT], content: object, source: object) -> SettingsT:
+def validated[SettingsT: Settings](
+    model: type[SettingsT], content: object, source: object
+) -> SettingsT:
     try:
         return model.model_validate(content)
     except ValidationError as error:
@@ -50,7 +49,7 @@ def read_file(path: Path) -> bytes:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def parse_yaml(model: type[SettingsT], text: bytes, path: Path) -> SettingsT:
+def parse_yaml[SettingsT: Settings](model: type[SettingsT], text: bytes, path: Path) -> SettingsT:
     try:
         content = yaml.load(text, _UniqueKeyLoader)
     except yaml.YAMLError as error:
@@ -58,5 +57,5 @@ def parse_yaml(model: type[SettingsT], text: bytes, path: Path) -> SettingsT:
     return validated(model, content, path)
 
 
-def read_yaml(model: type[SettingsT], path: Path) -> SettingsT:
+def read_yaml[SettingsT: Settings](model: type[SettingsT], path: Path) -> SettingsT:
     return parse_yaml(model, read_file(path), path)

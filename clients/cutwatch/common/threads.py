@@ -4,12 +4,9 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-async def in_thread(work: Callable[[], T]) -> T:
+async def in_thread[T](work: Callable[[], T]) -> T:
     """As `asyncio.to_thread`, whose threads would keep the process from ending."""
     future: Future[T] = Future()
 

@@ -15,7 +15,7 @@ MAX_LAG_MS = 10
 STAGE_FIELDS = ("queue_us", "transit_us", "compute_us", "batch_size")
 
 
-def _floats() -> "array[float]":
+def _floats() -> array[float]:
     return array("f")
 
 
@@ -25,13 +25,13 @@ class Trial:
     seconds: float
     expected: int = 0
     cuts: int = 0
-    due_s: "array[float]" = field(default_factory=_floats)
-    latencies_ms: "array[float]" = field(default_factory=_floats)
-    inside_ms: "array[float]" = field(default_factory=_floats)
+    due_s: array[float] = field(default_factory=_floats)
+    latencies_ms: array[float] = field(default_factory=_floats)
+    inside_ms: array[float] = field(default_factory=_floats)
     """The part of each latency that the gateway saw."""
-    lags_ms: "array[float]" = field(default_factory=_floats)
+    lags_ms: array[float] = field(default_factory=_floats)
     """How late each chunk was sent."""
-    stages: "dict[str, array[float]]" = field(default_factory=lambda: defaultdict(_floats))
+    stages: dict[str, array[float]] = field(default_factory=lambda: defaultdict(_floats))
     """By service: rows of `STAGE_FIELDS`, end to end."""
     cut_services: set[str] = field(default_factory=set)
     unjudged: Counter[str] = field(default_factory=Counter)

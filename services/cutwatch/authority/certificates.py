@@ -57,12 +57,12 @@ class Pair:
         names = (e for e in extensions if isinstance(e, x509.SubjectAlternativeName))
         return [str(name.value) for each in names for name in each]
 
-    def is_good_for(self, subject: Subject, signer: "Pair") -> bool:
+    def is_good_for(self, subject: Subject, signer: Pair) -> bool:
         """Whether it has the right signer and hosts, and over a third of its life left."""
         certificate = self.certificate
         try:
             certificate.verify_directly_issued_by(signer.certificate)
-        except (ValueError, InvalidSignature):
+        except ValueError, InvalidSignature:
             return False
         start, end = certificate.not_valid_before_utc + BACKDATING, certificate.not_valid_after_utc
         return set(self.hosts) == set(subject.hosts) and end - _now() > (end - start) / 3

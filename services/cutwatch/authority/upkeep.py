@@ -98,7 +98,7 @@ class Authority:
     def _pair(self, key: str) -> Pair:
         try:
             return Pair.find(self._file(key), self._file(AUTHORITY))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             cause = f"its {key} must be the key of {AUTHORITY}, in PEM with no password"
             raise ConfigError(f"The authority in {self._place} is damaged: {cause}.") from None
 
@@ -124,7 +124,7 @@ def _client(name: str) -> Subject:
 def _pair_in(files: Files) -> Pair | None:
     try:
         return Pair.find(files[KEY], files[CHAIN])
-    except (KeyError, ValueError, TypeError):
+    except KeyError, ValueError, TypeError:
         return None
 
 

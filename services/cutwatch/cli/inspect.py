@@ -94,7 +94,9 @@ def _print(facts: dict[str, Any]) -> None:
     rows = [list(facts["channels"][0]), *(list(map(_text, c.values())) for c in facts["channels"])]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *cells in rows:
-        stdout.print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
+        stdout.print(
+            name.ljust(widths[0]), *map(str.rjust, cells, widths[1:], strict=True), sep="  "
+        )
     stdout.print()
     for note in facts["notes"]:
         stdout.print(note)

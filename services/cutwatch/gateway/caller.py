@@ -20,7 +20,7 @@ class Caller:
         self._backends, self.machine = backends, machine
         self.live = live
 
-    def patient(self) -> "Caller":
+    def patient(self) -> Caller:
         """One whose jobs wait behind all live ones."""
         return Caller(self._backends, self.machine, live=False)
 

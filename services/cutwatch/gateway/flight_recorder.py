@@ -35,7 +35,7 @@ def signals_json(profile: LoadedProfile) -> str:
 
 class FlightRecorder:
     def __init__(
-        self, machine: str, history: History, journal: "Journal", profile: LoadedProfile
+        self, machine: str, history: History, journal: Journal, profile: LoadedProfile
     ) -> None:
         self._machine, self._history, self._journal = machine, history, journal
         self._alarm: pb.Alarm | None = None

@@ -34,7 +34,7 @@ def at_owner(use: Use) -> Callable[[Handler], Handler]:
 
     def decorate(handle: Handler) -> Handler:
         @wraps(handle)
-        async def method(self: "FloorServicer", request: Any, context: Context) -> Any:
+        async def method(self: FloorServicer, request: Any, context: Context) -> Any:
             site = self.site
             async with self.doorman.admitted(context, site.plant) as visitor:
                 check_name("machine's name", request.machine)

@@ -25,7 +25,7 @@ REMEMBERED_STREAMS = 16
 
 
 class Machine:
-    def __init__(self, name: str, journal: "Journal") -> None:
+    def __init__(self, name: str, journal: Journal) -> None:
         self.name, self.journal = name, journal
         self.logbook = Logbook(name, journal.add, lambda: bool(journal.error))
         self.heartbeat = Heartbeat(self.logbook)
@@ -67,7 +67,7 @@ class Machine:
 
 
 class Machines:
-    def __init__(self, journal: "Journal") -> None:
+    def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self.known: dict[str, Machine] = {}
         self._used: set[str] = set()

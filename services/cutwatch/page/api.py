@@ -163,5 +163,5 @@ async def _texts(request: web.Request, *names: str) -> list[str]:
     try:
         content = await request.json()
         return [content[name].encode().decode() for name in names]
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise web.HTTPBadRequest(text=f"Send {' and '.join(names)} as text, in JSON.") from None

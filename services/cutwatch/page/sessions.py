@@ -115,5 +115,5 @@ class Sessions:
 def _matches(password_hash: str, password: str) -> bool:
     try:
         return hasher.verify(password_hash, password)
-    except (argon2.exceptions.Argon2Error, ValueError):
+    except argon2.exceptions.Argon2Error, ValueError:
         return False

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
+from typing import Any, Literal, NamedTuple, Self
 
 import safetensors.numpy
 from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
@@ -115,8 +115,6 @@ class WearManifest(Manifest):
     classes: tuple[Literal["green"], Literal["yellow"], Literal["red"]] = ("green", "yellow", "red")
 
 
-ManifestT = TypeVar("ManifestT", bound=Manifest, covariant=True)
-
 KINDS: dict[str, type[Manifest]] = {
     "quality": QualityManifest,
     "anomaly": AnomalyManifest,
@@ -125,7 +123,7 @@ KINDS: dict[str, type[Manifest]] = {
 
 
 @dataclass(frozen=True)
-class Bundle(Generic[ManifestT]):
+class Bundle[ManifestT: Manifest]:
     path: Path
     manifest: ManifestT
     version: str

@@ -45,7 +45,7 @@ class LoadedProfile:
         versions = [bundle.version for bundle in (*self.bundles.values(), *self.shadows.values())]
         return version_of(" ".join([self.name, self.settings.model_dump_json(), *versions]))
 
-    def takes_chunks_of(self, other: "LoadedProfile") -> bool:
+    def takes_chunks_of(self, other: LoadedProfile) -> bool:
         """Whether a client would send the same to both."""
         ours, theirs = ([(c.name, c.rate_hz) for c in p.settings.channels] for p in (self, other))
         return ours == theirs and self.layout.hop_ms == other.layout.hop_ms

@@ -2,19 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from cutwatch.runtime.engines import Runtime
 
-LoadedT = TypeVar("LoadedT")
 
-
-class _Loaded(dict[str, LoadedT]):
+class _Loaded[LoadedT](dict[str, LoadedT]):
     def __missing__(self, key: str) -> LoadedT:
         raise LookupError(f"this replica does not hold {key}")
 
 
-class Servicer(ABC, Generic[LoadedT]):
+class Servicer[LoadedT](ABC):
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.loaded: dict[str, LoadedT] = _Loaded()
@@ -25,7 +23,7 @@ class Servicer(ABC, Generic[LoadedT]):
         """Its jobs wait for another process."""
         return False
 
-    def warm_up(self) -> None:
+    def warm_up(self) -> None:  # noqa: B027
         """Slow work that needs no supply, to be done before the replica is ready."""
 
     @abstractmethod

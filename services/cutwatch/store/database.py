@@ -109,7 +109,7 @@ def _sqlite(file: Path) -> sa.Engine:
 def _postgres(text: str) -> sa.Engine:
     try:
         url = sa.make_url(text.strip())
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         url = sa.URL.create("")
     # An `@` in a password would put the rest of it into the host's name, and so into the log.
     if url.get_backend_name() not in ("postgres", "postgresql") or "@" in (url.host or ""):

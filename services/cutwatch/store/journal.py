@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable, Coroutine, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -24,7 +24,6 @@ from cutwatch.v1.store_pb2 import Entry
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 EVERY_S = 1
 PRUNE_EVERY_S = 600
@@ -92,7 +91,7 @@ class Journal:
         """Returns once all that was added is on disk."""
         await self._within_patience(self._spool(), "The gateway's disk does not answer.")
 
-    async def ask(self, query: Callable[[sa.Connection], T]) -> T:
+    async def ask[T](self, query: Callable[[sa.Connection], T]) -> T:
         """The query sees what was added before it, unless a long backlog is in the way."""
 
         def run() -> T:
@@ -110,7 +109,7 @@ class Journal:
             raise StoreError(self.error)
         return await self._within_patience(flush_and_run(), self._hanging())
 
-    async def _within_patience(self, work: Coroutine[Any, Any, T], complaint: str) -> T:
+    async def _within_patience[T](self, work: Coroutine[Any, Any, T], complaint: str) -> T:
         """The work is not cancelled, since its thread would go on without its lock."""
         task = asyncio.create_task(work)
         task.add_done_callback(lambda done: done.cancelled() or done.exception())

@@ -41,7 +41,7 @@ class RecentCuts:
     def read(self, machine: str, event_id: str) -> Recording | None:
         try:
             found = Recording.FromString((self._folder / file_name(machine, event_id)).read_bytes())
-        except (OSError, DecodeError):
+        except OSError, DecodeError:
             return None
         # The time follows the blocks, so a file that a crash cut short lacks it.
         return found if found.start_time_ns else None

@@ -4,14 +4,11 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import track
 
 from cutwatch.client.errors import CutwatchError
-
-T = TypeVar("T")
 
 LOG_EVERY_S = 10
 
@@ -58,7 +55,7 @@ def _console() -> Console:
     return Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def steps(items: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
+def steps[T](items: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
     """A progress bar on a terminal, and a line now and then in a log."""
     total = len(items) if isinstance(items, Sequence) else total
     if (console := _console()).is_terminal:

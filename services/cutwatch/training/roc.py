@@ -38,18 +38,18 @@ def _counts(shape: tuple[int, ...], *indexes: np.ndarray) -> np.ndarray:
 
 def auc_of(positive: np.ndarray, scores: np.ndarray) -> float:
     levels = _ranked(positive, scores)
-    return _curve(_counts((2, levels.max() + 1), positive, levels))[0]
+    return _curve(_counts((2, int(levels.max()) + 1), positive, levels))[0]
 
 
 def roc_of(positive: np.ndarray, scores: np.ndarray, recordings: Indexes) -> Roc:
     """There must be cases of both kinds. One recording alone gives no interval."""
     levels = _ranked(positive, scores)
-    auc, true_rates = _curve(_counts((2, levels.max() + 1), positive, levels))
+    auc, true_rates = _curve(_counts((2, int(levels.max()) + 1), positive, levels))
     roc = Roc(auc=round(auc, 4), true_rates=true_rates.round(3).tolist())
     names, groups = np.unique(recordings, return_inverse=True)
     if len(names) < 2:
         return roc
-    levels = levels * BOOTSTRAP_LEVELS // max(BOOTSTRAP_LEVELS, levels.max() + 1)
+    levels = levels * BOOTSTRAP_LEVELS // max(BOOTSTRAP_LEVELS, int(levels.max()) + 1)
     counts = _counts((len(names), 2, BOOTSTRAP_LEVELS), groups, positive, levels)
     chances = np.full(len(names), 1 / len(names))
     draws = np.random.default_rng(0).multinomial(len(names), chances, RESAMPLES)

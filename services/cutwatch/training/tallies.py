@@ -113,7 +113,7 @@ def tally_of(cases: Cases, more: Mapping[str, Figure]) -> Tally:
         classes=list(cases.classes),
         recordings=len(np.unique(cases.recordings)),
         confusion=confusion.tolist(),
-        guess=cases.classes[confusion.sum(axis=1).argmax()],
+        guess=cases.classes[int(confusion.sum(axis=1).argmax())],
         figures=figures,
         per_class={
             cases.classes[kind]: {

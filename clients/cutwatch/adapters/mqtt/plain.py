@@ -92,7 +92,7 @@ def _take_block(source: BlockInput, payload: bytes) -> None:
 def _parsed(payload: bytes) -> Any:
     try:
         return json.loads(payload[:MAX_MESSAGE_BYTES])
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise WiringError("a message is not JSON") from None
 
 

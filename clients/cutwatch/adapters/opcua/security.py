@@ -58,7 +58,7 @@ class Identity:
             self.key: Any = load_pem_private_key(read_file(folder / KEY), None)
             names = self.certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName)
             self.uri: str = names.value.get_values_for_type(x509.UniformResourceIdentifier)[0]
-        except (ValueError, TypeError, IndexError, x509.ExtensionNotFound):
+        except ValueError, TypeError, IndexError, x509.ExtensionNotFound:
             raise ConfigError(
                 f"{folder} needs a {CERTIFICATE} with a URI, and a {KEY} with no password."
             ) from None

@@ -2,18 +2,16 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 
 from cutwatch.training.job import steps
 
-T = TypeVar("T")
-
 MAX_WORKERS = 4  # each holds a cut, or a table of features and torch
 
 
-def spread(work: Callable[..., T], tasks: Sequence[tuple[Any, ...]], what: str) -> list[T]:
+def spread[T](work: Callable[..., T], tasks: Sequence[tuple[Any, ...]], what: str) -> list[T]:
     workers = min(MAX_WORKERS, joblib.cpu_count())
     # Loky takes the import of torch for a leak, and replaces the worker.
     warnings.filterwarnings("ignore", "A worker stopped while")
