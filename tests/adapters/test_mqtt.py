@@ -146,6 +146,7 @@ class Node:
 
     def __init__(self, mqtt, tahu):
         self._mqtt, self._tahu, self.births, self.seq, self.loses = mqtt, tahu, 0, 0, False
+        self.dead = False
 
     def _publish(self, topic, metrics):
         payload = {"timestamp": 1, "metrics": metrics, "seq": self.seq % 256}
@@ -153,6 +154,8 @@ class Node:
         self._mqtt.publish(f"spBv1.0/hall/{topic}", bytes.fromhex(self._tahu("encode", payload)))
 
     def send(self, number, rows):
+        if self.dead:
+            return
         asked = [
             payload for topic, payload in self._mqtt.heard if topic == "spBv1.0/hall/NCMD/cell"
         ]
@@ -176,6 +179,7 @@ class Node:
         )
 
     def die(self, birth_number):
+        self.dead = birth_number == 3
         death = {"metrics": [{"name": "bdSeq", "datatype": 4, "longValue": birth_number}]}
         self._mqtt.publish("spBv1.0/hall/NDEATH/cell", bytes.fromhex(self._tahu("encode", death)))
 
@@ -237,6 +241,7 @@ def test_sparkplug_in_and_out(broker, up, client, tmp_path):
             )
             node.die(3)
             wait_for(lambda: "the node has died" in str(adapter.results("decision")))
+            node.dead = False
             broker.kill()
             time.sleep(0.2)
             broker.start()

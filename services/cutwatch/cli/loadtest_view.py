@@ -12,7 +12,7 @@ def show(outcome: Outcome, beside_json: bool) -> None:
     headings, *_ = table = stage_table(outcome.summary)
     for name, *cells in table:
         widths = (max(5, len(heading)) for heading in headings[1:])
-        console.print(f"{name:<20}", *map(str.rjust, cells, widths, strict=False))
+        console.print(f"{name:<20}", *map(str.rjust, cells, widths, strict=True))
     console.print()
     for line in filter(None, [*outcome.cautions(), outcome.conclusion()]):
         console.print(line)

@@ -55,7 +55,7 @@ class Outbox:
         self._path, self._lock = folder / FILE, threading.Lock()
         self.used_bytes = 0
         with self._explained():
-            self._db = sqlite3.connect(self._path, SQLITE_BUSY_S, check_same_thread=False)
+            self._db = sqlite3.connect(self._path, timeout=SQLITE_BUSY_S, check_same_thread=False)
             self._db.executescript(SETUP)
 
     @contextmanager

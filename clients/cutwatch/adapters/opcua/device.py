@@ -52,11 +52,13 @@ class _Plc:
         if node.startswith("nsu="):
             await server.register_namespace(node.removeprefix("nsu=").partition(";")[0])
         self._ids[node] = made = node_id(node, await server.get_namespace_array())
-        await server.nodes.objects.add_variable(made, ua.QualifiedName(str(made.Identifier)), value)
+        await server.nodes.objects.add_variable_with_id(
+            made, ua.QualifiedName(str(made.Identifier)), value
+        )
 
     async def show(self, moment: Moment) -> None:
         for tag, value in moment.values(self._nodes):
-            await self._set(tag.at, ua.Variant(value))
+            await self._set(tag.at, ua.Variant.from_python(value))
         for blocks in self._nodes.blocks:
             await self._show_block(moment, blocks)
         read = self._server.read_attribute_value
@@ -65,7 +67,7 @@ class _Plc:
         }
         commands = self.machine.commands(numbers) if numbers else {}
         for name, tag in self._nodes.commands.items():
-            await self._set(tag.at, ua.Variant(commands.get(name, False)))
+            await self._set(tag.at, ua.Variant.from_python(commands.get(name, False)))
 
     async def _show_block(self, moment: Moment, blocks: NodeBlocks) -> None:
         counter = moment.counter(blocks, 2**16)

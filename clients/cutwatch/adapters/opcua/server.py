@@ -64,7 +64,7 @@ async def _run(settings: OpcUaServer, ports: dict[str, Port]) -> None:
         return
     server = await new_server(settings.listen, settings.security, identity, doorman)
     await server.register_namespace(NAMESPACE)
-    root = await server.nodes.objects.add_folder(
+    root = await server.nodes.objects.add_folder_with_id(
         ua.NodeId(1, INDEX), ua.QualifiedName("Cutwatch", INDEX)
     )
     commands: dict[ua.NodeId, TagInput] = {}
@@ -91,18 +91,20 @@ def _id(port: Port, name: str) -> ua.NodeId:
 
 async def _add_machine(root: Any, port: Port, numbers: Numbers) -> dict[ua.NodeId, TagInput]:
     machine = port.machine.name
-    folder = await root.add_object(
+    folder = await root.add_object_with_id(
         ua.NodeId(ua.String(machine), INDEX), ua.QualifiedName(machine, INDEX)
     )
 
     async def add(name: str, value: ua.Variant) -> Any:
-        return await folder.add_variable(_id(port, name), ua.QualifiedName(name, INDEX), value)
+        return await folder.add_variable_with_id(
+            _id(port, name), ua.QualifiedName(name, INDEX), value
+        )
 
     for name in OUTPUTS:
         await add(name, variant(numbers[name], kind_of(name)))
     for tag in port.tags:
         tag.take(at_rest := "" if tag.name == "replaced_tool" else False)
-        await (await add(tag.name, ua.Variant(at_rest))).set_writable()
+        await (await add(tag.name, ua.Variant.from_python(at_rest))).set_writable()
     return {_id(port, tag.name): tag for tag in port.tags}
 
 
