@@ -105,8 +105,15 @@ def test_json_and_packed_blocks_and_results_through_a_broker_that_restarts(broke
             wait_for(lambda: "ADAPTER_STOPPED" in codes_in(heard("decision")[-1]))
 
 
+def plain_authority(folder):
+    """As brokers' guides make one: it names no key usage."""
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=plant -keyout ca.key"
+    done = subprocess.run(command.split(), cwd=folder, capture_output=True, check=True)
+    return trustme.CA.from_pem(done.stdout, (folder / "ca.key").read_bytes())
+
+
 def test_a_broker_is_trusted_only_by_its_certificate_and_takes_a_password(up, tmp_path):
-    authority, port = trustme.CA(), free_port()
+    authority, port = plain_authority(tmp_path), free_port()
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     trustme.CA().cert_pem.write_to_path(tmp_path / "other.pem")
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(

@@ -14,6 +14,7 @@ from google.protobuf.json_format import MessageToDict
 
 from cutwatch.common.settings import ConfigError
 from cutwatch.common.threads import in_thread
+from cutwatch.common.tls import client_context
 from cutwatch.gateway.machines import Machine
 from cutwatch.gateway.site import Site
 from cutwatch.runtime.keeping import WEBHOOK_URL
@@ -86,7 +87,7 @@ class Escalator:
         """Why it failed, in words that quote neither the URL nor the token."""
         key = hashlib.sha256(f"{alarm.alarm_id} {alarm.waiting_since_ns}".encode()).hexdigest()
         try:
-            response = urllib3.request(
+            response = urllib3.PoolManager(ssl_context=client_context()).request(
                 "POST",
                 url,
                 json={"alarm": MessageToDict(alarm, always_print_fields_with_no_presence=True)},

@@ -13,6 +13,7 @@ from typing import Any
 
 from cutwatch.common.addresses import KUBERNETES, joined
 from cutwatch.common.settings import ConfigError
+from cutwatch.common.tls import client_context
 
 try:
     from kubernetes import client, config, watch
@@ -52,8 +53,16 @@ def locate(place: str) -> tuple[str, str]:
     return namespace or default, name
 
 
+def _connection() -> Any:
+    api: Any = client.ApiClient()
+    if api.configuration.verify_ssl:
+        context = client_context(api.configuration.ssl_ca_cert)
+        api.rest_client.pool_manager.connection_pool_kw["ssl_context"] = context
+    return api
+
+
 def core_api() -> Any:
-    return client.CoreV1Api()
+    return client.CoreV1Api(_connection())
 
 
 def cause_of(error: Exception) -> str:
@@ -87,7 +96,7 @@ async def watch_endpoints(place: str) -> AsyncIterator[set[str]]:
 
 def _watch(namespace: str, service: str, publish: Callable[[set[str]], None]) -> None:
     """Lists, then follows for a while. Each round starts anew, so no lost event lasts."""
-    list_slices: Any = client.DiscoveryV1Api().list_namespaced_endpoint_slice
+    list_slices: Any = client.DiscoveryV1Api(_connection()).list_namespaced_endpoint_slice
     chosen = {"namespace": namespace, "label_selector": f"kubernetes.io/service-name={service}"}
     listed = list_slices(**chosen, _request_timeout=REPLY_WAIT_S)
     slices = {item.metadata.name: _addresses_in(item) for item in listed.items}

@@ -12,6 +12,7 @@ from cutwatch.adapters.troubles import LinkError, words_for
 from cutwatch.client.errors import first_of
 from cutwatch.common.addresses import is_local, split
 from cutwatch.common.settings import ConfigError
+from cutwatch.common.tls import client_context
 
 ANSWER_S = KEEPALIVE_S = 5
 MAX_UNREAD = 1024
@@ -22,7 +23,7 @@ def _tls_of(settings: Broker, host: str) -> ssl.SSLContext | None:
     if not (is_wanted if settings.tls is None else settings.tls):
         return None
     try:
-        context = ssl.create_default_context(cafile=settings.ca_file)
+        context = client_context(settings.ca_file)
         if settings.certificate_file:
             context.load_cert_chain(settings.certificate_file, settings.key_file, password=b"")
     except OSError as error:
