@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -20,6 +21,7 @@ from cutwatch.client.packing import Samples
 RATE_TOLERANCE, JITTER_S = 0.01, 0.1
 # A float whose bytes are out of order is nearly always far outside these.
 SMALLEST, LARGEST = 1e-20, 1e15
+MAX_ARRIVALS = 200  # each is compared with every other
 
 
 @dataclass
@@ -45,17 +47,26 @@ class Findings:
     notes: list[str] = field(default_factory=list)
 
 
+def rate_of(counts: Sequence[int], arrivals_s: Sequence[float]) -> float:
+    """From the median over pairs of arrivals, so that one stall is no wrong rate."""
+    step = len(counts) // MAX_ARRIVALS + 1
+    samples, seconds = np.array(counts[::step]), np.array(arrivals_s[::step])
+    early, late = np.triu_indices(len(samples), 1)
+    return 1 / float(np.median((seconds[late] - seconds[early]) / (samples[late] - samples[early])))
+
+
 class _Tally:
     def __init__(self, source: BlockInput) -> None:
         self._source, source.on_block = source, self._add
         self._arrivals_s: list[float] = []
-        self._samples = self._lost = self._breaks = 0
+        self._counts = [0]
+        self._lost = self._breaks = 0
         self._ends: list[Samples] = []
         self._odd = np.zeros(len(source.channels), bool)
 
     def _add(self, rows: Samples, lost: int | None) -> None:
         if self._arrivals_s:
-            self._samples += len(rows) + (lost or 0)
+            self._counts.append(self._counts[-1] + len(rows) + (lost or 0))
             self._lost += lost or 0
             self._breaks += lost is None
         self._arrivals_s.append(time.monotonic())
@@ -74,11 +85,12 @@ class _Tally:
             Reading(name, connection, profile_hz=self._source.rate_hz)
             for name in self._source.channels
         ]
+        seen_hz = rate_of(self._counts, self._arrivals_s) if self._seconds else None
         for reading, ends in zip(readings, zip(*self._ends, strict=True), strict=False):
             reading.low, reading.high, reading.value = (
                 None if np.isnan(x) else float(x) for x in ends
             )
-            reading.rate_hz = self._samples / self._seconds if self._seconds else None
+            reading.rate_hz = seen_hz
         return readings
 
     def problems(self, stale_after_s: float) -> list[str]:
@@ -87,7 +99,7 @@ class _Tally:
             return [source.trouble.latest]
         if not seconds:
             return ["fewer than two came; does the device send, and does its counter count?"]
-        seen_hz, pause_s = self._samples / seconds, max(np.diff(self._arrivals_s))
+        seen_hz, pause_s = rate_of(self._counts, self._arrivals_s), max(np.diff(self._arrivals_s))
         profile_hz = source.rate_hz or seen_hz
         odd = ", ".join(
             name for name, is_odd in zip(source.channels, self._odd, strict=True) if is_odd
