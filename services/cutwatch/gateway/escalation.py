@@ -7,7 +7,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 
 import urllib3
 from google.protobuf.json_format import MessageToDict
@@ -83,11 +83,15 @@ class Escalator:
         machine.logbook.note(ACTION_KIND_ESCALATED, alarm.alarm_id, by)
         machine.announce()
 
+    @cached_property
+    def _pool(self) -> urllib3.PoolManager:
+        return urllib3.PoolManager(ssl_context=client_context())
+
     def _post(self, url: str, alarm: pb.Alarm) -> str:
         """Why it failed, in words that quote neither the URL nor the token."""
         key = hashlib.sha256(f"{alarm.alarm_id} {alarm.waiting_since_ns}".encode()).hexdigest()
         try:
-            response = urllib3.PoolManager(ssl_context=client_context()).request(
+            response = self._pool.request(
                 "POST",
                 url,
                 json={"alarm": MessageToDict(alarm, always_print_fields_with_no_presence=True)},
