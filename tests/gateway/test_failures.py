@@ -114,7 +114,7 @@ def test_a_dead_model_is_named_and_comes_back(up, client):
 
         def next_decision():
             stream.send(SIGNAL[:100])
-            return stream.receive()
+            return read_until(stream, 0)[-1]  # a slow restart also brings a warning
 
         stream.send(SIGNAL[:400])
         assert next_decision().status is Status.OK
